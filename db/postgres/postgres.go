@@ -1,0 +1,91 @@
+// Package postgres opens a Pawl store on PostgreSQL 15 or later, directly or
+// through PgBouncer in transaction mode.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
+)
+
+// Unnamed statements leave no state on a connection, and are planned for the
+// tables as they are now: a queue goes from empty to huge and back in seconds.
+const execMode = pgx.QueryExecModeCacheDescribe
+
+// Open connects to a URL such as postgres://app:secret@db/shop.
+func Open(ctx context.Context, url string, options ...db.Option) (*db.Store, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// The parser's message can quote a password that it did not recognise as one.
+		return nil, errors.New("the PostgreSQL URL is not valid: write postgres://user:password@host:5432/database, with the password percent-encoded, and check its options")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	config.DefaultQueryExecMode = execMode
+	pool := stdlib.OpenDB(*config)
+	backend.SizePool(pool)
+	return open(ctx, pool, pool.Close, options)
+}
+
+// Wrap uses a pool of your own, which must be on pgx's driver and allow at
+// least 4 connections. Pawl keeps up to two of them.
+func Wrap(ctx context.Context, pool *sql.DB, options ...db.Option) (*db.Store, error) {
+	if _, ok := pool.Driver().(*stdlib.Driver); !ok {
+		return nil, fmt.Errorf("the pool uses %T, and Pawl needs github.com/jackc/pgx/v5/stdlib", pool.Driver())
+	}
+	return open(ctx, pool, func() error { return nil }, options)
+}
+
+func open(ctx context.Context, pool *sql.DB, closePool func() error, options []db.Option) (*db.Store, error) {
+	b := &backend.Backend{
+		Kind: backend.Postgres, Pool: pool, Close: closePool, Classify: classify, Hints: hints{pool},
+		TxOptions: &sql.TxOptions{Isolation: sql.LevelReadCommitted},
+		LeadArgs:  []any{execMode},
+		NowSQL:    "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+	}
+	var syncCommit, fsync string
+	err := pool.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), current_setting('fsync')", execMode).
+		Scan(&syncCommit, &fsync)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("connect to PostgreSQL: %w", b.Explain(err)), closePool())
+	}
+	if syncCommit == "off" {
+		b.TxSetup = "SET LOCAL synchronous_commit = on"
+	}
+	if fsync == "off" {
+		b.Warnings = append(b.Warnings, "PostgreSQL runs with fsync off: a power cut can lose acknowledged work")
+	}
+	return db.New(ctx, b, options...)
+}
+
+func classify(err error) backend.Fault {
+	var refusal *pgconn.PgError
+	if !errors.As(err, &refusal) {
+		var connect *pgconn.ConnectError
+		if errors.As(err, &connect) {
+			return backend.Down
+		}
+		return backend.Unrecognised
+	}
+	switch code := refusal.Code; {
+	case code == "40P01", code == "40001":
+		return backend.Deadlock
+	case code == "55P03":
+		return backend.Locked
+	case code == "25006", refusal.SeverityUnlocalized == "FATAL", refusal.SeverityUnlocalized == "PANIC",
+		strings.HasPrefix(code, "08"), strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57P"):
+		return backend.Down // read-only, connection, resources, shutdown
+	}
+	return backend.Refused
+}
