@@ -1,0 +1,89 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// Filter chooses jobs. A zero field chooses all.
+type Filter struct {
+	Queue string
+	State State
+	Key   string
+	// Cause matches [JobInfo.Cause] exactly.
+	Cause string
+	// Since and Until bound the time of creation: Since <= t < Until.
+	Since, Until time.Time
+}
+
+func (f Filter) check() error {
+	if f.State != "" && f.State.code() == absent {
+		return invalid("state", "must be one of %v", States())
+	}
+	if f.Queue != "" {
+		if err := checkName("queue", f.Queue); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(checkLength("key", f.Key, maxKey), checkLength("cause", f.Cause, maxCause))
+}
+
+// Page says which part of a list to return.
+type Page struct {
+	// Limit is the most jobs to return, up to [MaxBatch]. The default is 100. A
+	// page also ends once its payloads and results pass 32 MiB.
+	Limit int
+	// Cursor is what the call before returned as next, or empty.
+	Cursor string
+}
+
+const errorsInPage = 20
+
+// Jobs returns a page of the jobs that match, newest first, and the cursor of
+// the next page, which is empty after the last. A job appears at most once
+// across the pages, however it moves meanwhile.
+func (c *Client) Jobs(ctx context.Context, filter Filter, page Page) (jobs []*JobInfo, next string, err error) {
+	page.Limit = cmp.Or(page.Limit, 100)
+	if err := checkRange("limit", page.Limit, 1, MaxBatch); err != nil {
+		return nil, "", err
+	}
+	var before ID
+	if page.Cursor != "" {
+		if before, err = ParseID(page.Cursor); err != nil {
+			return nil, "", invalid("cursor", "must be the next of an earlier page")
+		}
+	}
+	ids, err := c.findIDs(ctx, filter, int64(before), page.Limit+1)
+	if err != nil {
+		return nil, "", err
+	}
+	n, err := c.fitInPage(ctx, ids[:min(len(ids), page.Limit)])
+	if err != nil {
+		return nil, "", err
+	}
+	if n < len(ids) {
+		next = ID(ids[n-1]).String()
+	}
+	jobs, err = c.readJobs(ctx, ids[:n], errorsInPage)
+	return slices.DeleteFunc(jobs, func(job *JobInfo) bool { return filter.State != "" && job.State != filter.State }), next, err
+}
+
+// fitInPage returns how many of ids, from the first, one page can load.
+func (c *Client) fitInPage(ctx context.Context, ids []int64) (int, error) {
+	if len(ids)*2*MaxPayload <= readBytes {
+		return len(ids), nil
+	}
+	type sized struct{ id, bytes int64 }
+	rows, err := selectAnywhere(ctx, c.store, func(s *sized) []any { return []any{&s.id, &s.bytes} },
+		"id, LENGTH(payload)", "id, LENGTH(payload) + COALESCE(LENGTH(result), 0)", ids)
+	slices.SortFunc(rows, func(a, b sized) int { return cmp.Compare(b.id, a.id) })
+	var total int64
+	for _, row := range rows {
+		if total += row.bytes; total > readBytes {
+			return slices.Index(ids, row.id) + 1, err
+		}
+	}
+	return len(ids), err
+}

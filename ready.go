@@ -1,0 +1,106 @@
+package pawl
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pawl/pawl/internal/query"
+)
+
+// readyJob is a job that a claim has locked.
+type readyJob struct {
+	body
+	turn, attempts, fence, runAt, createdAt, nonce, size int64
+}
+
+// Large payloads are read in a second step, once it is known how many fit.
+const readyColumns = `id, turn, attempts, fence, run_at, created_at, nonce, job_key, line, trace,
+	LENGTH(payload), CASE WHEN LENGTH(payload) <= 8192 THEN payload END`
+
+// lockReady locks up to n of a queue's ready jobs, with turns from first to
+// last, in order.
+func (ch *change) lockReady(ctx context.Context, queue string, first, last int64, n int) ([]readyJob, error) {
+	if n == 0 {
+		return nil, nil
+	}
+	return query.Select(ctx, ch, func(j *readyJob) []any {
+		return []any{&j.id, &j.turn, &j.attempts, &j.fence, &j.runAt, &j.createdAt, &j.nonce,
+			&j.key, &j.line, &j.trace, &j.size, &j.payload}
+	}, "SELECT "+readyColumns+` FROM pawl_jobs {index pawl_jobs_turn}
+		WHERE state = ? AND queue = ? AND turn >= ? AND turn <= ? ORDER BY turn, id LIMIT ? {skip locked}`,
+		ready, queue, first, last, n)
+}
+
+// lockNext locks up to n jobs that go next in a queue, and reports whether it
+// stopped for a reason other than running out of them.
+func (ch *change) lockNext(ctx context.Context, queue string, n int) (jobs []readyJob, more bool, err error) {
+	if n == 0 {
+		return nil, false, nil
+	}
+	if jobs, err = ch.lockReady(ctx, queue, 0, math.MaxInt64, n); err != nil {
+		return nil, false, err
+	}
+	more = len(jobs) == n
+	if jobs, err = ch.shareWithRetries(ctx, queue, jobs, more); err != nil {
+		return nil, false, err
+	}
+	var size int64
+	var large []int64
+	for i, job := range jobs {
+		if size > readBytes {
+			jobs, more = jobs[:i], true
+			break
+		}
+		if size += job.size; job.payload == nil {
+			large = append(large, job.id)
+		}
+	}
+	bodies, err := readBodies(ctx, ch, large)
+	for i := range jobs {
+		if jobs[i].payload == nil {
+			jobs[i].payload = bodies[jobs[i].id].payload
+		}
+	}
+	return jobs, more, err
+}
+
+// start is the terms on which some jobs are claimed.
+type start struct {
+	secret, lease int64
+	worker        string
+}
+
+func newSecret() int64 { return rand.Int64N(math.MaxInt64) + 1 }
+
+// start makes locked jobs running.
+func (ch *change) start(ctx context.Context, starts map[start][]int64) error {
+	for terms, ids := range starts {
+		slices.Sort(ids)
+		_, err := query.Exec(ctx, ch, `UPDATE pawl_jobs {primary} SET state = ?, turn = 0, attempts = attempts + 1, fence = fence + 1,
+			token = ?, lease = ?, lease_until = ?, started_at = ?, worker = ? WHERE id IN (?)`,
+			running, terms.secret, terms.lease, ch.now+terms.lease, ch.now, query.Raw(terms.worker), ids)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ch *change) leases(queue queueRow, jobs []readyJob, terms start) []*Lease {
+	now, until, deadline := timeOf(ch.now), timeOf(ch.now+terms.lease), timeOf(ch.now+millis(queue.settings.Timeout))
+	return pluck(jobs, func(job readyJob) *Lease {
+		t := ch.move(queue.name, ready, running)
+		t.started++
+		t.waited += max(0, ch.now-job.turn&timeMask)
+		group, mergeKey := splitLine(job.line)
+		return &Lease{
+			ID: ID(job.id), Queue: queue.name, Token: tokenText(job.id, terms.secret),
+			Attempt: int(job.attempts + 1), Last: queue.settings.Retry.isLast(job.attempts + 1), Fence: job.fence + 1,
+			Key: string(job.key), MergeKey: mergeKey, Group: group, Payload: job.payload,
+			CreatedAt: timeOf(job.createdAt), RunAt: timeOf(job.runAt), StartedAt: now, Until: until, Deadline: deadline,
+			secret: terms.secret, nonce: job.nonce, trace: job.trace,
+		}
+	})
+}

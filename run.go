@@ -1,0 +1,142 @@
+package pawl
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// step is how many rows one maintenance transaction takes.
+	step = 1000
+	// dutyTimeLimit ends a step of maintenance whose connection has gone silent.
+	dutyTimeLimit = 20 * time.Second
+	// After the grace period, handlers get lastCall to notice their context, and
+	// handing back their jobs gets as long again.
+	lastCall = 2 * time.Second
+)
+
+// Run works the queues that have handlers, and does this node's share of the
+// upkeep: delays, retries, lost leases, schedules, counts and retention. At
+// least one client on a database must be running.
+//
+// It outlasts a database that is down. When ctx ends it claims no more, gives
+// handlers the grace period to finish, hands back the rest without spending an
+// attempt, and returns nil. It returns an error only if it cannot start.
+func (c *Client) Run(ctx context.Context) error {
+	if err := c.registry.declareAll(ctx); err != nil {
+		return err
+	}
+	s, endShift := c.beginShift(ctx)
+	defer endShift()
+	var loops sync.WaitGroup
+	if err := c.registry.startWorkers(func(w *worker) { loops.Go(func() { w.work(ctx, s) }) }); err != nil {
+		return err
+	}
+	loops.Go(func() { c.wakeups.listen(ctx) })
+	loops.Go(func() { c.keepPolling(ctx) })
+	loops.Go(func() { c.repeat(ctx, "rescue jobs", time.Second, c.rescueExpired) })
+	loops.Go(func() { c.repeat(ctx, "fold counts", time.Second, c.foldTallies) })
+	loops.Go(func() { c.repeat(ctx, "remove old jobs", 10*time.Second, c.sweep) })
+	loops.Go(func() { c.keepNodeListed(ctx) })
+	<-ctx.Done()
+	c.registry.stopWorkers()
+	loops.Wait()
+	return nil
+}
+
+// beginShift returns a shift whose handlers outlive ctx, and the function that
+// winds it down.
+func (c *Client) beginShift(ctx context.Context) (*shift, func()) {
+	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
+	handling, stopHandling := context.WithCancelCause(settling)
+	s := &shift{handling: handling, settling: settling}
+	return s, func() {
+		defer stopSettling()
+		defer stopHandling(nil)
+		idle := s.idle()
+		if sleep(idle, c.grace) {
+			stopHandling(ErrShutdown)
+		}
+		if sleep(idle, lastCall) {
+			ctx, cancel := context.WithTimeout(settling, lastCall)
+			defer cancel()
+			c.settle(ctx, pluck(c.keeper.abandon(s), func(lease *Lease) *report { return reportOn(lease, handBack) }))
+		}
+	}
+}
+
+// idle returns a context that ends when the calls begun so far have.
+func (s *shift) idle() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer cancel()
+		s.calls.Wait()
+	}()
+	return ctx
+}
+
+// duty does one step of upkeep, and returns how many rows it dealt with.
+type duty func(context.Context) (int, error)
+
+func (d duty) once(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, dutyTimeLimit)
+	defer cancel()
+	return d(ctx)
+}
+
+// repeat does a duty at once while it has full steps to take, and otherwise every so often.
+func (c *Client) repeat(ctx context.Context, name string, every time.Duration, d duty) {
+	for ctx.Err() == nil {
+		n, err := d.once(ctx)
+		c.logTrouble(ctx, name, err)
+		if err != nil || n < step {
+			sleep(ctx, every)
+		}
+	}
+}
+
+// Drain does what is due, until nothing is: it fires schedules, rescues jobs,
+// runs handlers and waits for them. Use it in place of [Client.Run] in a program
+// that starts, works and exits. It returns when something next comes due, or
+// the zero time if nothing will.
+func (c *Client) Drain(ctx context.Context) (next time.Time, err error) {
+	if err := c.registry.declareAll(ctx); err != nil {
+		return next, err
+	}
+	s, endShift := c.beginShift(ctx)
+	defer endShift()
+	for {
+		due, progress, err := c.drainOnce(ctx, s)
+		if err != nil || !progress {
+			return timeOf(due), err
+		}
+	}
+}
+
+func (c *Client) drainOnce(ctx context.Context, s *shift) (due int64, progress bool, err error) {
+	for _, d := range []duty{c.rescueExpired, c.foldTallies, c.sweep} {
+		n, err := d.once(ctx)
+		if err != nil {
+			return 0, false, err
+		}
+		progress = progress || n > 0
+	}
+	due, polled, err := c.poll(ctx)
+	if err != nil {
+		return 0, false, err
+	}
+	for _, w := range c.registry.allWorkers() {
+		got, err := w.claimAndStart(ctx, s, nil)
+		if err != nil {
+			return 0, false, err
+		}
+		due, progress = earliest(due, got.retryAt), progress || got.more || len(got.leases) > 0
+	}
+	select {
+	case <-s.idle().Done():
+		return due, progress || polled, nil
+	case <-ctx.Done():
+		return 0, false, ctx.Err()
+	}
+}
