@@ -161,8 +161,8 @@ func (ch *change) undoInsert(ctx context.Context, jobs []*newJob, keys []keyRow)
 			own = append(own, row.name)
 		}
 	}
-	if err := query.Delete(ctx, ch, "pawl_keys", "name", own); err != nil {
+	if err := query.Delete(ctx, ch, keyRows, own); err != nil {
 		return err
 	}
-	return query.Delete(ctx, ch, "pawl_jobs", "id", ids)
+	return query.Delete(ctx, ch, placements, ids)
 }

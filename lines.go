@@ -53,7 +53,8 @@ type member struct {
 var (
 	blockedMembers = query.NewTable("pawl_blocked", "job_id, line", func(m *member) []any { return []any{&m.id, &m.line} })
 	lineHeads      = query.NewTable("pawl_lines", "name, head", func(m *member) []any { return []any{&m.line, &m.id} })
-	lineRequests   = query.NewTable("pawl_line_requests", "line", func(line *query.Raw) []any { return []any{line} })
+	storedRequests = query.NewTable("pawl_line_requests", "id, line", func(m *member) []any { return []any{&m.id, &m.line} })
+	newRequests    = query.NewTable("pawl_line_requests", "line", func(line *query.Raw) []any { return []any{line} })
 )
 
 // joinLines lists blocked jobs in their lines.
@@ -81,7 +82,7 @@ func (ch *change) advanceLines(ctx context.Context, unborn map[int64]*newJob) er
 	names := sortedKeys(ch.lines)
 	if ch.guest {
 		ch.AfterCommit(ch.client.wakeups.pollNow)
-		return lineRequests.Insert(ctx, ch, names)
+		return newRequests.Insert(ctx, ch, names)
 	}
 	if err := lineHeads.Upsert(ctx, ch, pluck(names, func(name query.Raw) member { return member{line: name} }), 1, "head = old.head"); err != nil {
 		return err
@@ -93,7 +94,7 @@ func (ch *change) advanceLines(ctx context.Context, unborn map[int64]*newJob) er
 	if err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, ch, "pawl_lines", "name", empty); err != nil {
+	if err := query.Delete(ctx, ch, lineHeads, empty); err != nil {
 		return err
 	}
 	return ch.unblock(ctx, heads, unborn)
@@ -151,7 +152,7 @@ func (ch *change) unblock(ctx context.Context, heads []member, unborn map[int64]
 	if err := ch.placeAll(ctx, jobs); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, ch, "pawl_blocked", "job_id", ids); err != nil {
+	if err := query.Delete(ctx, ch, blockedMembers, ids); err != nil {
 		return err
 	}
 	return lineHeads.Update(ctx, ch, heads)
@@ -161,8 +162,7 @@ func (ch *change) unblock(ctx context.Context, heads []member, unborn map[int64]
 // transactions asked for.
 func (c *Client) serveLineRequests(ctx context.Context) (served int, err error) {
 	err = c.transact(ctx, func(ch *change) error {
-		requests, err := query.Select(ctx, ch, func(m *member) []any { return []any{&m.id, &m.line} },
-			"SELECT id, line FROM pawl_line_requests ORDER BY id LIMIT ? {skip locked}", step)
+		requests, err := storedRequests.Select(ctx, ch, "ORDER BY id LIMIT ? {skip locked}", step)
 		if err != nil {
 			return err
 		}
@@ -170,7 +170,7 @@ func (c *Client) serveLineRequests(ctx context.Context) (served int, err error) 
 		for _, request := range requests {
 			ch.lines[request.line] = true
 		}
-		return query.Delete(ctx, ch, "pawl_line_requests", "id", pluck(requests, func(m member) int64 { return m.id }))
+		return query.Delete(ctx, ch, storedRequests, pluck(requests, func(m member) int64 { return m.id }))
 	})
 	return served, err
 }

@@ -149,7 +149,7 @@ func (ch *change) revive(ctx context.Context, ids []int64, from ...int64) (int, 
 	if err != nil {
 		return 0, err
 	}
-	if err := query.Delete(ctx, ch, finishedTable, "id", ids); err != nil {
+	if err := query.Delete(ctx, ch, endings, ids); err != nil {
 		return 0, err
 	}
 	var lined []member

@@ -38,10 +38,10 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 			}
 		}
 	}
-	if err := query.Delete(ctx, ch, "pawl_blocked", "job_id", slices.Concat(erased, ended)); err != nil {
+	if err := query.Delete(ctx, ch, blockedMembers, slices.Concat(erased, ended)); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, ch, "pawl_jobs", "id", erased); err != nil {
+	if err := query.Delete(ctx, ch, placements, erased); err != nil {
 		return err
 	}
 	if err := ch.finish(ctx, ended, cancelled); err != nil {

@@ -94,7 +94,7 @@ func (c *Client) keepNodeListed(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
 	defer cancel()
 	// If this fails, the node shows as silent until it is pruned.
-	_ = c.transact(ctx, func(ch *change) error { return query.Delete(ctx, ch, "pawl_nodes", "id", []string{c.node.ID}) })
+	_ = c.transact(ctx, func(ch *change) error { return query.Delete(ctx, ch, nodeRows, []string{c.node.ID}) })
 }
 
 // Nodes returns the database's nodes, oldest first.

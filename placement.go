@@ -106,7 +106,7 @@ func (ch *change) finish(ctx context.Context, ids []int64, state int64) error {
 	if err != nil {
 		return err
 	}
-	return query.Delete(ctx, ch, "pawl_jobs", "id", ids)
+	return query.Delete(ctx, ch, placements, ids)
 }
 
 // ending is what a finished job has to show for itself.

@@ -112,13 +112,13 @@ func (ch *change) remove(ctx context.Context, ids []int64, state, cutoff int64) 
 			mayHaveFailed = append(mayHaveFailed, job.id)
 		}
 	}
-	if err := query.Delete(ctx, ch, "pawl_keys", "name", keys); err != nil {
+	if err := query.Delete(ctx, ch, keyRows, keys); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, ch, "pawl_errors", "job_id", mayHaveFailed); err != nil {
+	if err := query.Delete(ctx, ch, failureRows, mayHaveFailed); err != nil {
 		return err
 	}
-	return query.Delete(ctx, ch, finishedTable, "id", idsOf(jobs))
+	return query.Delete(ctx, ch, endings, idsOf(jobs))
 }
 
 // pruneRecords removes history that no chart reaches, and nodes that are long gone.

@@ -30,7 +30,11 @@ func (c *Client) Run(ctx context.Context) error {
 	s, endShift := c.beginShift(ctx)
 	defer endShift()
 	var loops sync.WaitGroup
-	if err := c.registry.startWorkers(func(w *worker) { loops.Go(func() { w.work(ctx, s) }) }); err != nil {
+	launch := func(w *worker) {
+		c.node.noteClaim(w.queue) // so that the first heartbeat has it
+		loops.Go(func() { w.work(ctx, s) })
+	}
+	if err := c.registry.startWorkers(launch); err != nil {
 		return err
 	}
 	loops.Go(func() { c.wakeups.listen(ctx) })

@@ -145,7 +145,7 @@ func (s *settlement) write(ctx context.Context) error {
 	if err := failureRows.Insert(ctx, s, s.failures); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, s, "pawl_blocked", "job_id", s.unblocked); err != nil {
+	if err := query.Delete(ctx, s, blockedMembers, s.unblocked); err != nil {
 		return err
 	}
 	outages := pluck(sortedKeys(s.outages), func(queue string) queueRow { return s.outages[queue] })

@@ -82,7 +82,7 @@ func (c *Client) foldTallies(ctx context.Context) (folded int, err error) {
 			return err
 		}
 		folded = len(tallies)
-		if err := query.Delete(ctx, ch, "pawl_tallies", "id", pluck(tallies, func(t tally) int64 { return t.id })); err != nil {
+		if err := query.Delete(ctx, ch, storedTallies, pluck(tallies, func(t tally) int64 { return t.id })); err != nil {
 			return err
 		}
 		return rollups.Upsert(ctx, ch, rollUp(tallies), 3, addToRollup)

@@ -70,17 +70,20 @@ func Value[T any](ctx context.Context, on On, statement string, args ...any) (va
 	return value, err
 }
 
-// Delete removes the rows whose column, the first of the table's primary key,
-// is among keys.
-func Delete[K int64 | string | Raw](ctx context.Context, on On, table, column string, keys []K) error {
+// Delete removes the rows whose first mapped column, which begins the primary
+// key, is among keys. The last mapped column must not be part of that key.
+func Delete[T any, K int64 | string | Raw](ctx context.Context, on On, table Table[T], keys []K) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	from := "DELETE FROM " + table
+	statement := "DELETE FROM " + table.name + " WHERE " + table.columns[0] + " IN (?)"
 	if on.Backend().Kind == backend.MySQL {
-		from = "DELETE " + table + " FROM " + table + " {primary}"
+		// Despite the hint, MySQL scans an index that has every column named.
+		other := table.columns[len(table.columns)-1]
+		statement = "DELETE " + table.name + " FROM " + table.name + " {primary} WHERE " + table.columns[0] +
+			" IN (?) AND (" + other + " IS NULL OR " + other + " IS NOT NULL)"
 	}
-	_, err := Exec(ctx, on, from+" WHERE "+column+" IN (?)", keys)
+	_, err := Exec(ctx, on, statement, keys)
 	return err
 }
 
