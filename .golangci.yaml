@@ -94,6 +94,18 @@ linters:
           files: ["${config-path}/*.go", "${config-path}/{db,lock,state,event,stock,redis,pawltest}/**", "${config-path}/internal/{article,order,alert,connect}/**", "!$test"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/server, desc: the server is the top layer}
+            - {pkg: github.com/pawl/pawl/internal/config, desc: the server reads the configuration and passes on what is needed}
+            - {pkg: github.com/pawl/pawl/internal/apikey, desc: the server decides who may call}
+            - {pkg: github.com/prometheus, desc: belongs in internal/server/metrics}
+        server-parts:
+          files: ["${config-path}/internal/{config,apikey,input}/**", "!$test"]
+          deny:
+            - {pkg: github.com/pawl/pawl/internal/server, desc: the server is built on these}
+        over-http:
+          files: ["${config-path}/internal/{client,runner}/**", "!$test"]
+          deny:
+            - {pkg: github.com/pawl/pawl/db, desc: these reach the database only through a server}
+            - {pkg: github.com/pawl/pawl/internal/dburl, desc: these reach the database only through a server}
         leaves:
           files: ["${config-path}/internal/{cron,webhook}/**", "!$test"]
           deny:

@@ -1,0 +1,83 @@
+package apikey
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/input"
+)
+
+// Action is something that a key may be allowed to do.
+type Action string
+
+// The actions. Admin includes every other.
+const (
+	Admin   Action = "admin"
+	Read    Action = "read"
+	Enqueue Action = "enqueue"
+	Work    Action = "work"
+)
+
+// resourceActions are granted on one resource, as in "work:mail", or on all, as
+// in "work:*". A feature adds its own here.
+var resourceActions = []Action{Enqueue, Work}
+
+const anyResource = "*"
+
+// Scope is "admin", "read" or "action:resource".
+type Scope string
+
+// On returns the scope that allows the action on a resource, which is empty for Admin and Read.
+func (a Action) On(resource string) Scope {
+	if resource == "" {
+		return Scope(a)
+	}
+	return Scope(string(a) + ":" + resource)
+}
+
+func (s Scope) split() (Action, string) {
+	action, resource, _ := strings.Cut(string(s), ":")
+	return Action(action), resource
+}
+
+func (s Scope) check(field string) error {
+	action, resource := s.split()
+	if s == Scope(Admin) || s == Scope(Read) ||
+		slices.Contains(resourceActions, action) && (resource == anyResource || input.CheckName(field, resource) == nil) {
+		return nil
+	}
+	forms := "admin, read"
+	for _, action := range resourceActions {
+		forms += ", " + string(action.On("NAME"))
+	}
+	return input.Invalid(field, "must be one of %s, where NAME may be *", forms)
+}
+
+// Key is an API key without its secret.
+type Key struct {
+	Name      string    `json:"name"`
+	Scopes    []Scope   `json:"scopes"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Permit returns [ErrForbidden] unless the key may do action on resource.
+func (k *Key) Permit(action Action, resource string) error {
+	for _, scope := range k.Scopes {
+		if granted, on := scope.split(); granted == Admin || granted == action && (on == resource || on == anyResource) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: it needs the scope %.200s", ErrForbidden, action.On(resource))
+}
+
+// PermitSome returns [ErrForbidden] unless the key may do action on some resource.
+func (k *Key) PermitSome(action Action) error {
+	for _, scope := range k.Scopes {
+		if granted, _ := scope.split(); granted == action {
+			return nil
+		}
+	}
+	return k.Permit(action, "NAME")
+}

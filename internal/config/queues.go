@@ -1,0 +1,97 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/system"
+	"github.com/pawl/pawl/internal/webhook"
+)
+
+// Queue is a queue's settings, and where this node delivers its jobs.
+type Queue struct {
+	pawl.Settings
+	Deliver *Deliver `json:"deliver"`
+}
+
+// Deliver names one destination.
+type Deliver struct {
+	Webhook *Webhook `json:"webhook"`
+}
+
+// Webhook is an endpoint that is sent signed posts.
+type Webhook struct {
+	URL     string        `json:"url"`
+	Secret  string        `json:"secret"`
+	Timeout pawl.Duration `json:"timeout"`
+}
+
+// Sender returns a sender to the endpoint.
+func (w *Webhook) Sender() (*webhook.Sender, error) {
+	return webhook.New(w.URL, w.Secret, time.Duration(w.Timeout))
+}
+
+// QueueNames lists the queues, each after the one that gets its dead jobs.
+// Declared in this order, they never form a ring with earlier settings.
+func (c *Config) QueueNames() []string {
+	names := slices.Sorted(maps.Keys(c.Queues))
+	slices.SortStableFunc(names, func(a, b string) int { return c.deadHops(a) - c.deadHops(b) })
+	return names
+}
+
+// deadHops counts how often a job can be passed on. In a ring, that is more
+// often than there are queues.
+func (c *Config) deadHops(name string) (hops int) {
+	for ; c.Queues[name].DeadTo != "" && hops <= len(c.Queues); hops++ {
+		name = c.Queues[name].DeadTo
+	}
+	return hops
+}
+
+func (c *Config) checkQueues() error {
+	for _, name := range c.QueueNames() {
+		field := input.Field("queues", name)
+		if err := cmp.Or(checkOwnName(field, name), input.Within(field, c.Queues[name].check())); err != nil {
+			return err
+		}
+		if c.deadHops(name) > len(c.Queues) {
+			return input.Invalid(field+".dead_to", "must not lead round in a ring")
+		}
+	}
+	return nil
+}
+
+func (q Queue) check() error {
+	if q.DeadTo != "" {
+		if err := checkOwnName("dead_to", q.DeadTo); err != nil {
+			return err
+		}
+	}
+	switch {
+	case q.Deliver == nil:
+		return q.Check()
+	case q.Deliver.Webhook == nil:
+		return input.Invalid("deliver", "must name a webhook")
+	}
+	return cmp.Or(q.Check(), input.Within("deliver.webhook", q.Deliver.Webhook.check()))
+}
+
+func (w *Webhook) check() error {
+	if _, err := w.Sender(); err != nil {
+		field, reason, _ := strings.Cut(err.Error(), ": ")
+		return input.Invalid(field, "%s", reason)
+	}
+	return nil
+}
+
+func checkOwnName(field, name string) error {
+	if strings.HasPrefix(name, system.Prefix) {
+		return input.Invalid(field, "must not begin with %q: those names are Pawl's own", system.Prefix)
+	}
+	return input.CheckName(field, name)
+}

@@ -1,0 +1,168 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/server/operator"
+)
+
+const (
+	writeTimeout = time.Minute
+	// A refused body is read on for this long, or its sender would see a reset and not the answer.
+	lingerTimeout = 2 * time.Second
+)
+
+// call is one request and its answer.
+type call struct {
+	ctx context.Context
+	// key is the caller's, or nil on a route for anyone.
+	key *apikey.Key
+	// status may be changed by a handler.
+	status int
+
+	api      *API
+	route    *route
+	request  *http.Request
+	writer   http.ResponseWriter
+	query    url.Values
+	bodyRead bool
+	held     int
+}
+
+func (c *call) path(wildcard string) string { return c.request.PathValue(wildcard) }
+
+// owner names whose budget the call draws on.
+func (c *call) owner() string {
+	if c.key == nil {
+		return ""
+	}
+	return c.key.Name
+}
+
+func (c *call) operator() operator.Operator { return c.api.Desk.As(c.key.Name) }
+
+var decoder = input.NewDecoder()
+
+// readBody takes JSON whatever the Content-Type says, so that plain curl -d works.
+func (c *call) readBody(target any) error {
+	if c.request.ContentLength == 0 {
+		return nil
+	}
+	body, err := c.receive()
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	err = decoder.Decode(body, target)
+	if invalid, ok := errors.AsType[*pawl.InvalidError](err); ok && invalid.Field == "" {
+		invalid.Field = "body"
+	}
+	return err
+}
+
+// receive takes memory as the bytes come, not as they are announced.
+func (c *call) receive() ([]byte, error) {
+	limit := c.route.maxBody
+	if c.request.ContentLength > int64(limit) {
+		return nil, bodyTooLarge(limit)
+	}
+	most := limit + 1
+	if c.request.ContentLength > 0 {
+		most = int(c.request.ContentLength) + 1
+	}
+	body := make([]byte, 0, min(most, smallBody))
+	for {
+		n, err := c.request.Body.Read(body[len(body):cap(body)])
+		switch body = body[:len(body)+n]; {
+		case len(body) > limit:
+			return nil, bodyTooLarge(limit)
+		case err == io.EOF:
+			c.bodyRead = true
+			return body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, refusal(http.StatusRequestTimeout, "the body did not arrive in time")
+		case err != nil:
+			return nil, refusal(http.StatusBadRequest, "the body broke off")
+		case len(body) == cap(body):
+			size := min(most, 2*len(body))
+			if err := c.holdMemory(size); err != nil {
+				return nil, err
+			}
+			body = append(make([]byte, 0, size), body...)
+		}
+	}
+}
+
+func bodyTooLarge(limit int) error {
+	return refusal(http.StatusRequestEntityTooLarge,
+		"the body is over its limit of %d bytes; a payload or result may have %d (1 MiB)", limit, pawl.MaxPayload)
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (c *call) reply(contentType string, answer any) error {
+	if c.status == http.StatusNoContent {
+		c.writer.WriteHeader(c.status)
+		return nil
+	}
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer func() {
+		if buffer.Reset(); buffer.Cap() <= 4*smallBody {
+			buffers.Put(buffer)
+		}
+	}()
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(answer); err != nil {
+		return err
+	}
+	// Only a read can still be refused: anything else has taken effect.
+	if err := c.holdMemory(buffer.Len()); err != nil && c.request.Method == http.MethodGet {
+		return err
+	}
+	header := c.writer.Header()
+	header["Content-Type"], header["Content-Length"] = []string{contentType}, []string{strconv.Itoa(buffer.Len())}
+	header["X-Content-Type-Options"] = noSniff
+	c.limitWriting()
+	c.writer.WriteHeader(c.status)
+	_, _ = c.writer.Write(buffer.Bytes()) // a client that has gone cannot be told
+	return nil
+}
+
+var noSniff = []string{"nosniff"}
+
+func (c *call) limitWriting() {
+	_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(writeTimeout))
+}
+
+// refuse answers at once, without waiting for a body that has not come.
+func (c *call) refuse(problem *Problem) {
+	header := c.writer.Header()
+	switch c.status = problem.Status; c.status {
+	case http.StatusUnauthorized:
+		header.Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		header.Set("Retry-After", "1")
+	}
+	unread := !c.bodyRead && c.request.ContentLength != 0 && c.request.ProtoMajor == 1
+	if unread {
+		header.Set("Connection", "close")
+	}
+	_ = c.reply(problemType, problem)
+	if control := http.NewResponseController(c.writer); unread && control.Flush() == nil {
+		_ = control.SetReadDeadline(time.Now().Add(lingerTimeout))
+		_, _ = io.CopyN(io.Discard, c.request.Body, 2*maxBatchBody)
+	}
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pawl/pawl"
+)
+
+const (
+	// maxBody has room for one payload and the fields around it.
+	maxBody      = pawl.MaxPayload + 64<<10
+	maxBatchBody = 32 << 20
+	maxBatchJobs = 10_000
+	// smallBody is no more than a connection costs anyway, so it is not counted.
+	// Large bodies, however slow, therefore cannot shut small ones out.
+	smallBody = 16 << 10
+
+	largeReads = 4
+	largeWait  = 5 * time.Second
+)
+
+// capacity bounds what requests can make a node hold.
+type capacity struct {
+	// Workers have lanes of their own, so that a flood of enqueues costs no lease.
+	requests, claims, reports *budget
+	bytes                     *budget
+	large                     *semaphore.Weighted
+}
+
+func newCapacity() capacity {
+	return capacity{
+		requests: newBudget("requests", 8192),
+		claims:   newBudget("claims", 16384),
+		reports:  newBudget("reports from workers", 8192),
+		bytes:    newBudget("bytes of bodies", 256<<20),
+		large:    semaphore.NewWeighted(largeReads),
+	}
+}
+
+func (c capacity) awaitLarge(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, largeWait)
+	defer cancel()
+	if c.large.Acquire(ctx, 1) != nil {
+		return refusal(http.StatusTooManyRequests, "too many lists are being read: the limit is %d at once", largeReads)
+	}
+	return nil
+}
+
+// budget is a limited amount, of which one key may hold half.
+type budget struct {
+	what  string
+	limit int
+
+	mu    sync.Mutex
+	used  int
+	byKey map[string]int
+}
+
+func newBudget(what string, limit int) *budget {
+	return &budget{what: what, limit: limit, byKey: map[string]int{}}
+}
+
+func (b *budget) take(key string, n int) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used+n > b.limit || b.byKey[key]+n > b.limit/2 {
+		return refusal(http.StatusTooManyRequests, "too many %s are in flight: the limit is %d, and %d for one key", b.what, b.limit, b.limit/2)
+	}
+	b.used += n
+	b.byKey[key] += n
+	return nil
+}
+
+func (b *budget) give(key string, n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= n
+	if b.byKey[key] -= n; b.byKey[key] == 0 {
+		delete(b.byKey, key)
+	}
+}
+
+// holdMemory counts the request as holding size bytes, until it has been answered.
+func (c *call) holdMemory(size int) error {
+	if size <= max(smallBody, c.held) {
+		return nil
+	}
+	if err := c.api.capacity.bytes.take(c.owner(), size-c.held); err != nil {
+		return err
+	}
+	c.held = size
+	return nil
+}
+
+func (c *call) releaseMemory() {
+	if c.held > 0 {
+		c.api.capacity.bytes.give(c.owner(), c.held)
+	}
+}

@@ -1,0 +1,168 @@
+// Package server wires a configuration into a running node: the database, the
+// engine, deliveries and the HTTP ports.
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/server/api"
+	"github.com/pawl/pawl/internal/server/metrics"
+	"github.com/pawl/pawl/internal/server/operator"
+)
+
+// Options are what a node needs besides its configuration.
+type Options struct {
+	// AdminKey, if empty, is read from the data folder, or made and saved there.
+	AdminKey string
+	Version  string
+	Log      *slog.Logger
+	// Ready is called once the ports take connections.
+	Ready func(Addresses)
+}
+
+// Addresses are where a node listens. Public is zero if it has no such port.
+type Addresses struct{ Main, Public config.Address }
+
+// node is a server while it is put together and runs.
+type node struct {
+	Options
+	config *config.Config
+	tls    *tls.Config
+	engine *pawl.Client
+	api    *api.API
+	// undo has what to do at the end, last first.
+	undo []func()
+}
+
+// Run serves until ctx ends. Then it hands out no more jobs, lets deliveries
+// and requests finish, and returns nil.
+func Run(ctx context.Context, cfg *config.Config, options Options) error {
+	group, ctx := errgroup.WithContext(ctx)
+	n := &node{Options: options, config: cfg}
+	defer func() {
+		for _, undo := range slices.Backward(n.undo) {
+			undo()
+		}
+	}()
+	// The ports come first: a node that cannot have them must change no settings.
+	main, public, err := n.listen()
+	if err != nil {
+		return err
+	}
+	if err := n.assemble(ctx); err != nil {
+		return err
+	}
+	addresses := Addresses{Main: n.addressOf(main)}
+	withdraw, err := cfg.Data.Announce(addresses.Main)
+	if err != nil {
+		n.Log.Warn("other commands will need --url to find this server", "error", err)
+	}
+	// The ports stay open while the engine drains, for workers' reports and /readyz.
+	drained, done := context.WithCancel(context.Background())
+	group.Go(func() error {
+		defer done()
+		defer withdraw()
+		return n.engine.Run(ctx)
+	})
+	group.Go(func() error { return n.serve(drained, main, n.api.Main) })
+	if public != nil {
+		addresses.Public = n.addressOf(public)
+		group.Go(func() error { return n.serve(drained, public, n.api.Public) })
+	}
+	n.Ready(addresses)
+	<-ctx.Done()
+	n.Log.Info("stopping")
+	return group.Wait()
+}
+
+func (n *node) assemble(ctx context.Context) error {
+	tracer, err := n.exportTraces(ctx)
+	if err != nil {
+		return err
+	}
+	var storeOptions []db.Option
+	if !n.config.Migrate {
+		storeOptions = append(storeOptions, db.NoMigrate())
+	}
+	store, err := openStore(ctx, n.config, storeOptions...)
+	if err != nil {
+		return err
+	}
+	n.undo = append(n.undo, func() { _ = store.Close() })
+	measures := metrics.New()
+	n.engine, err = pawl.New(ctx, store,
+		pawl.WithLogger(n.Log), pawl.WithObserver(measures.Attempt), pawl.WithGracePeriod(time.Duration(n.config.Grace)))
+	if err != nil {
+		return err
+	}
+	measures.WatchQueues(n.engine)
+	keys, err := n.openKeys(ctx, store)
+	if err != nil {
+		return err
+	}
+	desk := &operator.Desk{Engine: n.engine, Keys: keys, Log: n.Log, Timezone: n.config.Timezone}
+	n.api = api.New(ctx, api.Options{
+		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
+		Version: n.Version, PublicWorkers: n.config.Public.Workers,
+	})
+	return cmp.Or(n.declare(ctx, desk.As("the configuration file")), n.deliver())
+}
+
+func (n *node) openKeys(ctx context.Context, store *db.Store) (_ *apikey.Store, err error) {
+	const shortest = 16
+	secret := n.AdminKey
+	if secret == "" {
+		if secret, err = n.config.Data.EnsureSecret(config.AdminKeyFile, apikey.NewSecret()); err != nil {
+			return nil, err
+		}
+	}
+	if len(secret) < shortest {
+		n.Log.Warn(fmt.Sprintf("the admin key is easy to guess: give it at least %d random characters", shortest))
+	}
+	return apikey.Open(ctx, store, secret)
+}
+
+// declare stores the file's queues and schedules, as a caller of the API would.
+func (n *node) declare(ctx context.Context, file operator.Operator) error {
+	for _, name := range n.config.QueueNames() {
+		if err := file.Configure(ctx, name, n.config.Queues[name].Settings); err != nil {
+			return fmt.Errorf("declare queue %s: %w", name, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.config.Schedules)) {
+		if _, err := file.PutSchedule(ctx, n.config.Schedules[name].Named(name)); err != nil {
+			return fmt.Errorf("declare schedule %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// deliver gives a handler to each queue that has a destination.
+func (n *node) deliver() error {
+	for name, queue := range n.config.Queues {
+		if queue.Deliver == nil {
+			continue
+		}
+		sender, err := queue.Deliver.Webhook.Sender()
+		if err != nil {
+			return fmt.Errorf("deliver queue %s: %w", name, err)
+		}
+		n.undo = append(n.undo, sender.Close)
+		connect.Webhook(n.engine, name, sender)
+	}
+	return nil
+}
