@@ -2,12 +2,22 @@ package pawl
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pawl/pawl/internal/query"
 )
 
-// readBytes is roughly the most payload that one claim or page loads.
-const readBytes = 32 << 20
+const (
+	// readBytes is roughly the most payload that one claim or page loads.
+	readBytes = 32 << 20
+	// A payload up to inlineBytes is in its job's row, which saves an insert and
+	// a read. A larger one is kept apart, so that it is written only once.
+	inlineBytes = 1500
+
+	// These read the payload of the job j, and its length, wherever it is.
+	payloadOfJob = "COALESCE(payload, (SELECT p.payload FROM pawl_payloads p WHERE p.job_id = j.id))"
+	lengthOfJob  = "COALESCE(LENGTH(payload), (SELECT LENGTH(p.payload) FROM pawl_payloads p WHERE p.job_id = j.id))"
+)
 
 // body is the part of a job that its sender gave.
 type body struct {
@@ -16,11 +26,48 @@ type body struct {
 	payload          []byte
 }
 
-var livePayloads = query.NewTable("pawl_jobs", "id, payload", func(b *body) []any { return []any{&b.id, &b.payload} })
+func (b *body) idAndPayload() []any { return []any{&b.id, &b.payload} }
+
+var (
+	inlinePayloads = query.NewTable("pawl_jobs", "id, payload", (*body).idAndPayload)
+	largePayloads  = query.NewTable("pawl_payloads", "job_id, payload", (*body).idAndPayload)
+)
+
+// inline returns what goes in a job's own row: its payload, or nil if that is large.
+func inline(payload []byte) []byte {
+	if len(payload) > inlineBytes {
+		return nil
+	}
+	return payload
+}
+
+// insertLarge stores those payloads that are not inline.
+func (ch *change) insertLarge(ctx context.Context, bodies []body) error {
+	return largePayloads.Insert(ctx, ch, slices.DeleteFunc(bodies, func(b body) bool { return inline(b.payload) != nil }))
+}
+
+// replacePayloads gives locked live jobs new payloads.
+func (ch *change) replacePayloads(ctx context.Context, bodies []body) error {
+	if err := query.Delete(ctx, ch, largePayloads, pluck(bodies, func(b body) int64 { return b.id })); err != nil {
+		return err
+	}
+	if err := inlinePayloads.Update(ctx, ch, pluck(bodies, func(b body) body { return body{id: b.id, payload: inline(b.payload)} })); err != nil {
+		return err
+	}
+	return ch.insertLarge(ctx, bodies)
+}
+
+// erase removes jobs that this transaction inserted, and that are in no line.
+func (ch *change) erase(ctx context.Context, ids []int64) error {
+	if err := query.Delete(ctx, ch, placements, ids); err != nil {
+		return err
+	}
+	return query.Delete(ctx, ch, largePayloads, ids)
+}
 
 // readBodies finds jobs, live or finished, by id.
 func readBodies(ctx context.Context, on query.On, ids []int64) (map[int64]body, error) {
-	const columns = "id, job_key, line, trace, payload"
+	const columns = "id, job_key, line, trace, " + payloadOfJob
 	rows, err := selectAnywhere(ctx, on, func(b *body) []any { return []any{&b.id, &b.key, &b.line, &b.trace, &b.payload} },
 		columns, columns, ids)
 	bodies := make(map[int64]body, len(rows))
@@ -30,14 +77,35 @@ func readBodies(ctx context.Context, on query.On, ids []int64) (map[int64]body, 
 	return bodies, err
 }
 
+// fitting returns how many of ids, from the first, can be loaded within readBytes.
+func fitting(ctx context.Context, on query.On, ids []int64) (int, error) {
+	if len(ids)*2*MaxPayload <= readBytes {
+		return len(ids), nil
+	}
+	type sized struct{ id, bytes int64 }
+	rows, err := selectAnywhere(ctx, on, func(s *sized) []any { return []any{&s.id, &s.bytes} },
+		"id, "+lengthOfJob, "id, "+lengthOfJob+" + COALESCE(LENGTH(result), 0)", ids)
+	sizes := make(map[int64]int64, len(rows))
+	for _, row := range rows {
+		sizes[row.id] = row.bytes
+	}
+	var total int64
+	for i, id := range ids {
+		if total += sizes[id]; total > readBytes {
+			return i + 1, err
+		}
+	}
+	return len(ids), err
+}
+
 // selectAnywhere reads both tables in one statement, so that a job that is
 // moving between them is seen exactly once.
 func selectAnywhere[T any](ctx context.Context, on query.On, fields func(*T) []any, live, finished string, ids []int64) (all []T, err error) {
 	const most = 500 // short enough that the lists are not split
 	for ; len(ids) > 0; ids = ids[min(most, len(ids)):] {
 		part := ids[:min(most, len(ids))]
-		rows, err := query.Select(ctx, on, fields, "SELECT "+live+" FROM pawl_jobs {primary} WHERE id IN (?) UNION ALL SELECT "+
-			finished+" FROM pawl_finished {primary} WHERE id IN (?)", part, part)
+		rows, err := query.Select(ctx, on, fields, "SELECT "+live+" FROM pawl_jobs j {primary} WHERE id IN (?) UNION ALL SELECT "+
+			finished+" FROM pawl_finished j {primary} WHERE id IN (?)", part, part)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,8 @@ import (
 // one state to another tells its change, which at the end lets the lines that
 // were touched go on, writes the tallies, and arranges the wake-ups.
 type change struct {
-	*db.Tx
+	query.On
+	tx     *db.Tx
 	client *Client
 	now    int64
 	// guest is set in a caller's transaction. That may stay open for long, so it
@@ -37,11 +38,16 @@ func (c *Client) join(ctx context.Context, tx db.Transaction, fn func(*change) e
 	return c.apply(ctx, c.store.Join(tx), true, fn)
 }
 
-func (c *Client) apply(ctx context.Context, tx *db.Tx, guest bool, fn func(*change) error) error {
-	ch := &change{
-		Tx: tx, client: c, now: c.now(), guest: guest,
+func (c *Client) newChange(on query.On) *change {
+	return &change{
+		On: on, client: c, now: c.now(),
 		tallies: map[string]*tally{}, lines: map[query.Raw]bool{}, woken: map[string]struct{}{},
 	}
+}
+
+func (c *Client) apply(ctx context.Context, tx *db.Tx, guest bool, fn func(*change) error) error {
+	ch := c.newChange(tx)
+	ch.tx, ch.guest = tx, guest
 	if err := fn(ch); err != nil {
 		return err
 	}
@@ -51,7 +57,7 @@ func (c *Client) apply(ctx context.Context, tx *db.Tx, guest bool, fn func(*chan
 	if len(ch.woken) > 0 {
 		tx.AfterCommit(func() { c.wakeups.announce(ch.woken) })
 	}
-	return ch.writeTallies(ctx)
+	return newTallies.Insert(ctx, ch, ch.tallyRows())
 }
 
 // move records that a job of queue went from one state to another.

@@ -189,3 +189,20 @@ func TestAClaimerWhoLeavesSpendsNoAttempt(t *testing.T) {
 		r.expect(id, pawl.Ready, 0)
 	})
 }
+
+func TestALongDrainStillServesBetterAndLateJobs(t *testing.T) {
+	eachServer(t, func(r *rig) {
+		tx := r.begin()
+		r.addIn(tx, "late")
+		r.clock.Add(1)
+		r.addMany("q", 2010)
+		r.claim(1000)
+		r.claim(1000)
+		r.ok(tx.Commit())
+		r.add("urgent", pawl.Priority(1))
+		equal(r, namesOf(r.claim(2)), []string{"urgent", "2000"})
+		r.clock.Add(1000)
+		equal(r, namesOf(r.claim(2)), []string{"late", "2001"})
+		equal(r, len(r.claim(100)), 8)
+	})
+}

@@ -32,7 +32,7 @@ type Client struct {
 	node     *node
 	wakeups  *wakeups
 	keeper   *keeper
-	fairness fairness
+	backlogs backlogs
 	registry registry
 	sweeper  sweeper
 	troubles troubles

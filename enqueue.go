@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
 )
 
@@ -136,6 +137,13 @@ func (call *enqueueCall) receipts() ([]Receipt, error) {
 }
 
 func (c *Client) enqueueBatch(ctx context.Context, calls []*enqueueCall) error {
+	if fitsOneStatement(c.store.Backend(), calls) {
+		// Any refusal, above all a key that another node has just taken, is for
+		// the general way to sort out.
+		if err := c.enqueueInOneStatement(ctx, calls); err == nil || backend.Passing(err) {
+			return err
+		}
+	}
 	return c.transact(ctx, func(ch *change) error { return ch.enqueue(ctx, calls...) })
 }
 
@@ -159,29 +167,41 @@ func (ch *change) enqueue(ctx context.Context, calls ...*enqueueCall) error {
 	}
 }
 
-func (ch *change) insertJobs(ctx context.Context, jobs []*newJob) error {
+// rowsFor decides where new jobs begin, and returns them as pawl_jobs has them.
+func (ch *change) rowsFor(jobs []*newJob) []newJob {
 	nonce := rand.Int64()
-	rows := make([]newJob, len(jobs))
-	for i, job := range jobs {
+	return pluck(jobs, func(job *newJob) newJob {
 		job.createdAt, job.nonce = ch.now, nonce
 		job.placement = ch.place(0, job.priority, 0, cmp.Or(job.notBefore, ch.now+job.delay))
 		if job.line != "" {
 			job.placement = placement{state: blocked, runAt: job.runAt}
 		}
-		rows[i] = *job
+		row := *job
+		row.payload = inline(job.payload)
+		return row
+	})
+}
+
+func (ch *change) insertJobs(ctx context.Context, jobs []*newJob) error {
+	ids, err := newJobs.InsertNumbered(ctx, ch, ch.rowsFor(jobs))
+	if err != nil {
+		return err
 	}
-	ids, err := newJobs.InsertNumbered(ctx, ch, rows)
 	for i, id := range ids {
 		jobs[i].id = id
 	}
-	return err
+	return ch.insertLarge(ctx, pluck(jobs, func(job *newJob) body { return body{id: job.id, payload: job.payload} }))
+}
+
+func (ch *change) tallyNew(jobs []*newJob) {
+	for _, job := range jobs {
+		ch.move(job.queue, absent, job.state).enqueued++
+	}
 }
 
 // admit tallies inserted jobs, and puts those that have a line in it.
 func (ch *change) admit(ctx context.Context, jobs []*newJob) error {
-	for _, job := range jobs {
-		ch.move(job.queue, absent, job.state).enqueued++
-	}
+	ch.tallyNew(jobs)
 	lined := slices.DeleteFunc(jobs, func(job *newJob) bool { return job.line == "" })
 	if len(lined) == 0 {
 		return nil

@@ -3,7 +3,6 @@ package pawl
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/pawl/pawl/internal/query"
 )
@@ -18,12 +17,6 @@ const (
 	lookEvery     = 250 // milliseconds between looks for retries while none is known
 )
 
-// fairness remembers the queues whose claims have lately been full.
-type fairness struct {
-	mu     sync.Mutex
-	queues map[string]passedOver
-}
-
 type passedOver struct {
 	lookedAt int64
 	since    int64 // when a retry was first left behind, or 0
@@ -31,35 +24,10 @@ type passedOver struct {
 	credit   int   // jobs claimed towards the next retry's turn
 }
 
-func (f *fairness) get(queue string) passedOver {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.queues[queue]
-}
-
-func (f *fairness) set(queue string, p passedOver) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if p == (passedOver{}) {
-		delete(f.queues, queue)
-		return
-	}
-	if f.queues == nil {
-		f.queues = map[string]passedOver{}
-	}
-	f.queues[queue] = p
-}
-
 // shareWithRetries swaps the last of a full claim's jobs for retries of their
 // priority, if those have been passed over for too long. It serves the most
 // attempts first: each level is fed only by the one below, so all get a turn.
-func (ch *change) shareWithRetries(ctx context.Context, queue string, jobs []readyJob, full bool) ([]readyJob, error) {
-	var p passedOver
-	defer func() { ch.client.fairness.set(queue, p) }()
-	if !full {
-		return jobs, nil
-	}
-	p = ch.client.fairness.get(queue)
+func (ch *change) shareWithRetries(ctx context.Context, queue string, p *passedOver, jobs []readyJob) ([]readyJob, error) {
 	owed := 0
 	if p.since != 0 && (ch.now-p.since >= patience || p.jobs >= patientClaims) {
 		p.credit += len(jobs)
@@ -74,7 +42,7 @@ func (ch *change) shareWithRetries(ctx context.Context, queue string, jobs []rea
 		WHERE state = ? AND queue = ? AND turn > ? AND turn <= ? ORDER BY turn DESC LIMIT 1`,
 		ready, queue, served|timeMask, turnOf(priorityOf(served), attemptMask, timeMask))
 	if err != nil || last == 0 {
-		p = passedOver{lookedAt: ch.now}
+		*p = passedOver{lookedAt: ch.now}
 		return jobs, err
 	}
 	if p.lookedAt = ch.now; p.since == 0 {

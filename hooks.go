@@ -89,7 +89,7 @@ func (s *settlement) runHooks(ctx context.Context) error {
 	for _, job := range s.taken {
 		r := job.report
 		for _, fn := range r.onDone {
-			if err := s.callUser(func() error { return fn(ctx, s.Tx) }); err != nil {
+			if err := s.callUser(func() error { return fn(ctx, s.tx) }); err != nil {
 				return err
 			}
 		}
@@ -104,7 +104,7 @@ func (s *settlement) runHooks(ctx context.Context) error {
 	}
 	for _, job := range hooked {
 		err := s.callUser(func() error {
-			return s.client.registry.hooksOf(job.queue).OnSettle(ctx, s.Tx, Settlement{
+			return s.client.registry.hooksOf(job.queue).OnSettle(ctx, s.tx, Settlement{
 				ID: ID(job.id), Queue: job.queue, State: states[job.to], Attempt: int(job.attempts),
 				Key: string(bodies[job.id].key), Worker: string(job.worker),
 				Payload: bodies[job.id].payload, Result: job.report.result, Error: job.message,

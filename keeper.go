@@ -36,10 +36,10 @@ type hold struct {
 	lost      []ID
 }
 
-func (k *keeper) hold(s *shift, leases []*Lease, asked time.Time, limit time.Duration, cancel context.CancelCauseFunc) *hold {
+func (k *keeper) hold(s *shift, leases []*Lease, asked, limitAt time.Time, cancel context.CancelCauseFunc) *hold {
 	h := &hold{
 		shift: s, leases: leases, cancel: cancel, length: leases[0].Until.Sub(leases[0].StartedAt),
-		giveUpAt: time.Now().Add(limit), renewedAt: asked,
+		giveUpAt: limitAt, renewedAt: asked,
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

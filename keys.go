@@ -120,19 +120,24 @@ func decodeExactly(payload []byte) (value any) {
 	return value
 }
 
-// takeKeys stores the keys of inserted jobs. If another transaction took one
-// first, it removes the jobs and their keys again, and reports false.
-func (ch *change) takeKeys(ctx context.Context, jobs []*newJob) (won bool, err error) {
-	var rows []keyRow
+// keysOf returns the keys of jobs, in the order in which to lock them.
+func keysOf(jobs []*newJob) (rows []keyRow) {
 	for _, job := range jobs {
 		if job.keyName != "" {
 			rows = append(rows, keyRow{job.keyName, job.id, job.digest})
 		}
 	}
+	slices.SortFunc(rows, func(a, b keyRow) int { return cmp.Compare(a.name, b.name) })
+	return rows
+}
+
+// takeKeys stores the keys of inserted jobs. If another transaction took one
+// first, it removes the jobs and their keys again, and reports false.
+func (ch *change) takeKeys(ctx context.Context, jobs []*newJob) (won bool, err error) {
+	rows := keysOf(jobs)
 	if len(rows) == 0 {
 		return true, nil
 	}
-	slices.SortFunc(rows, func(a, b keyRow) int { return cmp.Compare(a.name, b.name) })
 	var taken int64
 	insert := func() (err error) {
 		taken, err = keyRows.InsertMissing(ctx, ch, rows)
@@ -164,5 +169,5 @@ func (ch *change) undoInsert(ctx context.Context, jobs []*newJob, keys []keyRow)
 	if err := query.Delete(ctx, ch, keyRows, own); err != nil {
 		return err
 	}
-	return query.Delete(ctx, ch, placements, ids)
+	return ch.erase(ctx, ids)
 }

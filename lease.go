@@ -132,7 +132,7 @@ func (ch *change) renew(ctx context.Context, calls []*renewalCall) error {
 	if err != nil {
 		return err
 	}
-	if err := ch.loadQueues(ctx, pluck(locked, func(job liveJob) string { return job.queue })); err != nil {
+	if err := ch.loadQueues(ctx, queuesOf(locked)); err != nil {
 		return err
 	}
 	jobs := byID(locked)
@@ -202,14 +202,6 @@ func readHolders(ctx context.Context, on query.On, ids []int64) (map[int64]holde
 		holders[row.id] = row
 	}
 	return holders, err
-}
-
-func byID(jobs []liveJob) map[int64]*liveJob {
-	index := make(map[int64]*liveJob, len(jobs))
-	for i := range jobs {
-		index[jobs[i].id] = &jobs[i]
-	}
-	return index
 }
 
 var errLeaseExpired = errors.New("the lease ran out: the worker crashed, stalled or lost its connection")

@@ -81,7 +81,7 @@ func (ch *change) advanceLines(ctx context.Context, unborn map[int64]*newJob) er
 	defer clear(ch.lines)
 	names := sortedKeys(ch.lines)
 	if ch.guest {
-		ch.AfterCommit(ch.client.wakeups.pollNow)
+		ch.tx.AfterCommit(ch.client.wakeups.pollNow)
 		return newRequests.Insert(ctx, ch, names)
 	}
 	if err := lineHeads.Upsert(ctx, ch, pluck(names, func(name query.Raw) member { return member{line: name} }), 1, "head = old.head"); err != nil {
@@ -177,7 +177,7 @@ func (c *Client) serveLineRequests(ctx context.Context) (served int, err error) 
 
 // requestEveryGroup has each group of a queue looked at again.
 func (ch *change) requestEveryGroup(ctx context.Context, queue string) error {
-	ch.AfterCommit(ch.client.wakeups.pollNow)
+	ch.tx.AfterCommit(ch.client.wakeups.pollNow)
 	_, err := query.Exec(ctx, ch, "INSERT INTO pawl_line_requests (line) SELECT name FROM pawl_lines WHERE name >= ? AND name < ?",
 		query.Raw(queue+groupMark), query.Raw(queue+mergeMark))
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -229,5 +230,17 @@ func TestTheLastOfRacingMergesAlwaysRuns(t *testing.T) {
 		for receive(r, seen) != "last" {
 			continue
 		}
+	})
+}
+
+func TestMergesSwapLargeAndSmallPayloads(t *testing.T) {
+	each(t, func(r *rig) {
+		large := strings.Repeat("x", 5000)
+		for _, name := range []string{"small", large, large + "y", "small again", large + "z"} {
+			equal(r, string(r.job(r.add(name, pawl.MergeKey("m"))).Payload), `"`+name+`"`)
+		}
+		r.settle(r.take(large+"z"), nil)
+		r.pass(7 * 24 * time.Hour)
+		equal(r, r.counts("q"), pawl.Counts{})
 	})
 }

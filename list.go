@@ -59,7 +59,7 @@ func (c *Client) Jobs(ctx context.Context, filter Filter, page Page) (jobs []*Jo
 	if err != nil {
 		return nil, "", err
 	}
-	n, err := c.fitInPage(ctx, ids[:min(len(ids), page.Limit)])
+	n, err := fitting(ctx, c.store, ids[:min(len(ids), page.Limit)])
 	if err != nil {
 		return nil, "", err
 	}
@@ -68,22 +68,4 @@ func (c *Client) Jobs(ctx context.Context, filter Filter, page Page) (jobs []*Jo
 	}
 	jobs, err = c.readJobs(ctx, ids[:n], errorsInPage)
 	return slices.DeleteFunc(jobs, func(job *JobInfo) bool { return filter.State != "" && job.State != filter.State }), next, err
-}
-
-// fitInPage returns how many of ids, from the first, one page can load.
-func (c *Client) fitInPage(ctx context.Context, ids []int64) (int, error) {
-	if len(ids)*2*MaxPayload <= readBytes {
-		return len(ids), nil
-	}
-	type sized struct{ id, bytes int64 }
-	rows, err := selectAnywhere(ctx, c.store, func(s *sized) []any { return []any{&s.id, &s.bytes} },
-		"id, LENGTH(payload)", "id, LENGTH(payload) + COALESCE(LENGTH(result), 0)", ids)
-	slices.SortFunc(rows, func(a, b sized) int { return cmp.Compare(b.id, a.id) })
-	var total int64
-	for _, row := range rows {
-		if total += row.bytes; total > readBytes {
-			return slices.Index(ids, row.id) + 1, err
-		}
-	}
-	return len(ids), err
 }

@@ -41,7 +41,7 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 	if err := query.Delete(ctx, ch, blockedMembers, slices.Concat(erased, ended)); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, ch, placements, erased); err != nil {
+	if err := ch.erase(ctx, erased); err != nil {
 		return err
 	}
 	if err := ch.finish(ctx, ended, cancelled); err != nil {
@@ -107,7 +107,7 @@ func (ch *change) updateSurvivors(ctx context.Context, pending map[query.Raw][]l
 		ch.move(survivor.queue, survivor.state, p.state)
 		hastened = append(hastened, p)
 	}
-	if err := livePayloads.Update(ctx, ch, updated); err != nil {
+	if err := ch.replacePayloads(ctx, updated); err != nil {
 		return err
 	}
 	return placements.Update(ctx, ch, hastened)

@@ -18,7 +18,7 @@ func TestAnUnknownCommitIsNeverRunAgain(t *testing.T) {
 	eachServer(t, func(r *rig) {
 		proxy := testdb.NewProxy(r.t, r.url)
 		node := r.nodeAt(proxy.URL)
-		proxy.LoseCommitReply("INSERT INTO pawl_jobs")
+		proxy.LoseCommitReply("plain")
 		_, err := node.Enqueue(r.ctx, request("q", "plain"), request("q", "keyed", pawl.Key("k")))
 		r.is(err, pawl.ErrUnknown)
 		node.add("keyed", pawl.Key("k"))

@@ -58,6 +58,25 @@ var liveJobs = query.NewTable("pawl_jobs",
 			&j.lease, &j.leaseUntil, &j.startedAt, &j.runAt, &j.queue, &j.line, &j.worker}
 	})
 
+func byID(jobs []liveJob) map[int64]*liveJob {
+	index := make(map[int64]*liveJob, len(jobs))
+	for i := range jobs {
+		index[jobs[i].id] = &jobs[i]
+	}
+	return index
+}
+
+func queuesOf(lists ...[]liveJob) (names []string) {
+	for _, jobs := range lists {
+		for i := range jobs {
+			if i == 0 || jobs[i].queue != jobs[i-1].queue {
+				names = append(names, jobs[i].queue)
+			}
+		}
+	}
+	return names
+}
+
 func (ch *change) lockJobs(ctx context.Context, ids []int64) ([]liveJob, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -96,13 +115,16 @@ func (c *Client) promoteDue(ctx context.Context) (promoted int, err error) {
 // keptColumns go with a job between pawl_jobs and pawl_finished.
 const keptColumns = "id, priority, fence, started_at, created_at, nonce, queue, job_key, line, worker, trace, payload"
 
+// insertFinished takes the state and the time, and needs a FROM.
+const insertFinished = "INSERT INTO pawl_finished (state, finished_at, attempts, token, run_at, " + keptColumns +
+	") SELECT ?, ?, attempts, token, run_at, " + keptColumns
+
 // finish moves locked live jobs to pawl_finished. The caller tallies them.
 func (ch *change) finish(ctx context.Context, ids []int64, state int64) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := query.Exec(ctx, ch, "INSERT INTO pawl_finished (state, finished_at, attempts, token, run_at, "+keptColumns+
-		") SELECT ?, ?, attempts, token, run_at, "+keptColumns+" FROM pawl_jobs {primary} WHERE id IN (?)", state, ch.now, ids)
+	_, err := query.Exec(ctx, ch, insertFinished+" FROM pawl_jobs {primary} WHERE id IN (?)", state, ch.now, ids)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type storedJob struct {
 // readJobs returns jobs, newest first, each with the errors of its last
 // lastRuns runs, or of all if that is 0.
 func (c *Client) readJobs(ctx context.Context, ids []int64, lastRuns int64) ([]*JobInfo, error) {
-	const common = "id, state, priority, attempts, fence, started_at, run_at, created_at, queue, job_key, line, worker, payload, "
+	const common = "id, state, priority, attempts, fence, started_at, run_at, created_at, queue, job_key, line, worker, " + payloadOfJob + ", "
 	rows, err := selectAnywhere(ctx, c.store, func(j *storedJob) []any {
 		return []any{&j.id, &j.state, &j.priority, &j.attempts, &j.fence, &j.startedAt, &j.runAt, &j.createdAt,
 			&j.queue, &j.key, &j.line, &j.worker, &j.payload, &j.leaseUntil, &j.finishedAt, &j.cause, &j.result}

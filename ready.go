@@ -12,12 +12,13 @@ import (
 // readyJob is a job that a claim has locked.
 type readyJob struct {
 	body
-	turn, attempts, fence, runAt, createdAt, nonce, size int64
+	turn, attempts, fence, runAt, createdAt, nonce int64
 }
 
-// Large payloads are read in a second step, once it is known how many fit.
-const readyColumns = `id, turn, attempts, fence, run_at, created_at, nonce, job_key, line, trace,
-	LENGTH(payload), CASE WHEN LENGTH(payload) <= 8192 THEN payload END`
+var readyJobs = query.NewTable("pawl_jobs", "id, turn, attempts, fence, run_at, created_at, nonce, job_key, line, trace, payload",
+	func(j *readyJob) []any {
+		return []any{&j.id, &j.turn, &j.attempts, &j.fence, &j.runAt, &j.createdAt, &j.nonce, &j.key, &j.line, &j.trace, &j.payload}
+	})
 
 // lockReady locks up to n of a queue's ready jobs, with turns from first to
 // last, in order.
@@ -25,11 +26,8 @@ func (ch *change) lockReady(ctx context.Context, queue string, first, last int64
 	if n == 0 {
 		return nil, nil
 	}
-	return query.Select(ctx, ch, func(j *readyJob) []any {
-		return []any{&j.id, &j.turn, &j.attempts, &j.fence, &j.runAt, &j.createdAt, &j.nonce,
-			&j.key, &j.line, &j.trace, &j.size, &j.payload}
-	}, "SELECT "+readyColumns+` FROM pawl_jobs {index pawl_jobs_turn}
-		WHERE state = ? AND queue = ? AND turn >= ? AND turn <= ? ORDER BY turn, id LIMIT ? {skip locked}`,
+	return readyJobs.Select(ctx, ch,
+		"{index pawl_jobs_turn} WHERE state = ? AND queue = ? AND turn >= ? AND turn <= ? ORDER BY turn, id LIMIT ? {skip locked}",
 		ready, queue, first, last, n)
 }
 
@@ -39,31 +37,42 @@ func (ch *change) lockNext(ctx context.Context, queue string, n int) (jobs []rea
 	if n == 0 {
 		return nil, false, nil
 	}
-	if jobs, err = ch.lockReady(ctx, queue, 0, math.MaxInt64, n); err != nil {
+	b := ch.client.backlogs.get(queue)
+	if jobs, err = ch.lockFront(ctx, queue, &b.bookmark, n); err != nil {
 		return nil, false, err
 	}
-	more = len(jobs) == n
-	if jobs, err = ch.shareWithRetries(ctx, queue, jobs, more); err != nil {
+	if more = len(jobs) == n; !more {
+		b = backlog{}
+	} else if jobs, err = ch.shareWithRetries(ctx, queue, &b.passedOver, jobs); err != nil {
 		return nil, false, err
 	}
-	var size int64
+	ch.client.backlogs.set(queue, b)
+	loaded, err := ch.loadLarge(ctx, jobs)
+	return loaded, more || len(loaded) < len(jobs), err
+}
+
+// loadLarge returns as many of jobs as fit in memory, with their payloads.
+func (ch *change) loadLarge(ctx context.Context, jobs []readyJob) ([]readyJob, error) {
 	var large []int64
-	for i, job := range jobs {
-		if size > readBytes {
-			jobs, more = jobs[:i], true
-			break
-		}
-		if size += job.size; job.payload == nil {
-			large = append(large, job.id)
-		}
-	}
-	bodies, err := readBodies(ctx, ch, large)
 	for i := range jobs {
 		if jobs[i].payload == nil {
-			jobs[i].payload = bodies[jobs[i].id].payload
+			large = append(large, jobs[i].id)
 		}
 	}
-	return jobs, more, err
+	n, err := fitting(ctx, ch, large)
+	if err != nil {
+		return nil, err
+	}
+	bodies, err := readBodies(ctx, ch, large[:n])
+	for i := range jobs {
+		if jobs[i].payload != nil {
+			continue
+		}
+		if jobs[i].payload = bodies[jobs[i].id].payload; jobs[i].payload == nil {
+			return jobs[:i], err
+		}
+	}
+	return jobs, err
 }
 
 // start is the terms on which some jobs are claimed.

@@ -118,6 +118,9 @@ func (ch *change) remove(ctx context.Context, ids []int64, state, cutoff int64) 
 	if err := query.Delete(ctx, ch, failureRows, mayHaveFailed); err != nil {
 		return err
 	}
+	if err := query.Delete(ctx, ch, largePayloads, idsOf(jobs)); err != nil {
+		return err
+	}
 	return query.Delete(ctx, ch, endings, idsOf(jobs))
 }
 

@@ -292,6 +292,8 @@ var invariants = map[string]string{
 	"keys of no job":            "SELECT COUNT(*) FROM pawl_keys WHERE job_id NOT IN (SELECT id FROM " + allJobs + " j)",
 	"jobs whose key is missing": "SELECT COUNT(*) FROM " + allJobs + " j WHERE LENGTH(job_key) > 0 AND id NOT IN (SELECT job_id FROM pawl_keys)",
 	"errors of no job":          "SELECT COUNT(*) FROM pawl_errors WHERE job_id NOT IN (SELECT id FROM " + allJobs + " j)",
+	"payloads of no job":        "SELECT COUNT(*) FROM pawl_payloads WHERE job_id NOT IN (SELECT id FROM " + allJobs + " j)",
+	"without one payload":       "SELECT COUNT(*) FROM pawl_jobs WHERE (payload IS NULL) <> (id IN (SELECT job_id FROM pawl_payloads))",
 	"stranded in a line": `SELECT COUNT(*) FROM pawl_blocked
 		WHERE line NOT IN (SELECT name FROM pawl_lines) AND line NOT IN (SELECT line FROM pawl_line_requests)`,
 	"lines with no head": `SELECT COUNT(*) FROM pawl_lines WHERE name NOT IN (SELECT line FROM pawl_line_requests)

@@ -11,9 +11,6 @@ const (
 	step = 1000
 	// dutyTimeLimit ends a step of maintenance whose connection has gone silent.
 	dutyTimeLimit = 20 * time.Second
-	// After the grace period, handlers get lastCall to notice their context, and
-	// handing back their jobs gets as long again.
-	lastCall = 2 * time.Second
 )
 
 // Run works the queues that have handlers, and does this node's share of the
@@ -47,37 +44,6 @@ func (c *Client) Run(ctx context.Context) error {
 	c.registry.stopWorkers()
 	loops.Wait()
 	return nil
-}
-
-// beginShift returns a shift whose handlers outlive ctx, and the function that
-// winds it down.
-func (c *Client) beginShift(ctx context.Context) (*shift, func()) {
-	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
-	handling, stopHandling := context.WithCancelCause(settling)
-	s := &shift{handling: handling, settling: settling}
-	return s, func() {
-		defer stopSettling()
-		defer stopHandling(nil)
-		idle := s.idle()
-		if sleep(idle, c.grace) {
-			stopHandling(ErrShutdown)
-		}
-		if sleep(idle, lastCall) {
-			ctx, cancel := context.WithTimeout(settling, lastCall)
-			defer cancel()
-			c.settle(ctx, pluck(c.keeper.abandon(s), func(lease *Lease) *report { return reportOn(lease, handBack) }))
-		}
-	}
-}
-
-// idle returns a context that ends when the calls begun so far have.
-func (s *shift) idle() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		defer cancel()
-		s.calls.Wait()
-	}()
-	return ctx
 }
 
 // duty does one step of upkeep, and returns how many rows it dealt with.

@@ -145,7 +145,7 @@ func (c *Client) PutSchedule(ctx context.Context, s Schedule) (ScheduleInfo, err
 		if row.nextAt, row.lastAt, err = ch.nextTick(ctx, s); err != nil {
 			return err
 		}
-		ch.AfterCommit(c.wakeups.pollNow)
+		ch.tx.AfterCommit(c.wakeups.pollNow)
 		return scheduleRows.Upsert(ctx, ch, []scheduleRow{row}, 1, "next_at = new.next_at, rule = new.rule, payload = new.payload")
 	})
 	if err != nil {

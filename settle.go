@@ -2,6 +2,7 @@ package pawl
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -122,20 +123,24 @@ func (c *Client) settleBatch(ctx context.Context, reports []*report) error {
 }
 
 func (ch *change) settle(ctx context.Context, reports []*report) error {
-	ids := pluck(reports, func(r *report) int64 { return r.id })
+	moved, err := ch.moveSucceeded(ctx, reports)
+	if err != nil {
+		return err
+	}
+	s := &settlement{change: ch, moved: byID(moved), taken: make([]settledJob, 0, len(reports))}
+	ids := slices.DeleteFunc(pluck(reports, func(r *report) int64 { return r.id }), func(id int64) bool { return s.moved[id] != nil })
 	slices.Sort(ids)
 	locked, err := ch.lockJobs(ctx, ids)
 	if err != nil {
 		return err
 	}
-	if err := ch.loadQueues(ctx, pluck(locked, func(job liveJob) string { return job.queue })); err != nil {
+	if err := ch.loadQueues(ctx, queuesOf(locked, moved)); err != nil {
 		return err
 	}
 	jobs := byID(locked)
-	s := &settlement{change: ch, taken: make([]settledJob, 0, len(reports))}
 	var missed []*report
 	for _, r := range reports {
-		job := jobs[r.id]
+		job := cmp.Or(s.moved[r.id], jobs[r.id])
 		if job == nil || !r.holds(job, ch.now) {
 			missed = append(missed, r)
 			continue

@@ -13,6 +13,7 @@ import (
 // settlement collects the writes for a batch of accepted reports.
 type settlement struct {
 	*change
+	moved     map[int64]*liveJob // in pawl_finished already
 	taken     []settledJob
 	placed    []placement
 	finished  [cancelled + 1][]int64
@@ -102,7 +103,9 @@ func (s *settlement) putBack(job *liveJob, attempts, runAt int64) (state int64) 
 }
 
 func (s *settlement) end(job *liveJob, state int64, e ending) int64 {
-	s.finished[state] = append(s.finished[state], job.id)
+	if s.moved[job.id] == nil {
+		s.finished[state] = append(s.finished[state], job.id)
+	}
 	if e.id = job.id; e.cause != "" || len(e.result) > 0 {
 		s.endings = append(s.endings, e)
 	}
@@ -155,7 +158,7 @@ func (s *settlement) write(ctx context.Context) error {
 	if err := s.copyDead(ctx); err != nil {
 		return err
 	}
-	s.AfterCommit(s.tell)
+	s.tx.AfterCommit(s.tell)
 	return s.runHooks(ctx)
 }
 
@@ -164,7 +167,10 @@ func (s *settlement) copyDead(ctx context.Context) error {
 	var copies []newJob
 	var ids []int64
 	for _, job := range s.taken {
-		if to := s.queues[job.queue].settings.DeadTo; job.to == dead && to != "" {
+		if job.to != dead {
+			continue
+		}
+		if to := s.queues[job.queue].settings.DeadTo; to != "" {
 			copies, ids = append(copies, newJob{queue: to, priority: job.priority}), append(ids, job.id)
 		}
 	}

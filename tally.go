@@ -58,12 +58,12 @@ var (
 	tallySums   = eachTallyColumn("SUM(%s)")
 )
 
-func (ch *change) writeTallies(ctx context.Context) error {
+func (ch *change) tallyRows() []tally {
 	rows := make([]tally, 0, len(ch.tallies))
 	for _, t := range ch.tallies {
 		rows = append(rows, *t)
 	}
-	return newTallies.Insert(ctx, ch, rows)
+	return rows
 }
 
 // resolution is one size of bucket in a queue's history, and how far back it goes.

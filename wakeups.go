@@ -168,9 +168,8 @@ func (w *wakeups) listen(ctx context.Context) {
 			}
 		}
 	}
-	for w.hints != nil && w.hints.Listen(ctx, receive) != nil {
-		if !sleep(ctx, time.Second) {
-			return
-		}
+	for w.hints != nil && ctx.Err() == nil {
+		_ = w.hints.Listen(ctx, receive) // the poll logs a database that is down
+		sleep(ctx, time.Second)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,14 +34,6 @@ type run struct {
 	onDone []func(context.Context, *db.Tx) error
 	result []byte
 	err    error
-}
-
-// shift is one stretch of work, from the start of Run or Drain to its return.
-type shift struct {
-	// handling ends when handlers must stop, and settling when even their
-	// outcomes can wait no longer.
-	handling, settling context.Context
-	calls              sync.WaitGroup
 }
 
 // pauseAfterError keeps a loop from spinning while the database is down.
@@ -75,29 +66,45 @@ func (w *worker) claimAndStart(ctx context.Context, s *shift, freed bell) (claim
 	free := max(1, w.slots-int(w.busy.Load()))
 	asked := time.Now()
 	got, err := w.client.claimOnce(ctx, w.queue, ClaimOptions{Max: min(free, MaxBatch/w.size) * w.size, Worker: w.client.node.name})
+	if len(got.leases) == 0 {
+		return got, err
+	}
+	limited, leave := shareTimeLimit(s.handling, got.leases)
 	for leases := range slices.Chunk(got.leases, w.size) {
 		w.busy.Add(1)
-		s.calls.Go(func() {
-			defer freed.ring()
-			defer w.busy.Add(-1)
-			w.call(s, leases, asked)
+		s.do(func() {
+			defer func() {
+				leave(len(leases))
+				w.busy.Add(-1)
+				freed.ring()
+			}()
+			w.call(limited, s, leases, asked)
 		})
 	}
-	return got, err
+	return got, nil
+}
+
+// shareTimeLimit gives the jobs of one claim one timer, until all have left.
+func shareTimeLimit(ctx context.Context, leases []*Lease) (limited context.Context, leave func(jobs int)) {
+	limited, release := context.WithTimeoutCause(ctx, leases[0].Deadline.Sub(leases[0].StartedAt), ErrTimeout)
+	var left atomic.Int64
+	return limited, func(jobs int) {
+		if left.Add(int64(jobs)) == int64(len(leases)) {
+			release()
+		}
+	}
 }
 
 var errGoexit = errors.New("the handler ended its goroutine without returning")
 
 // call runs the handler once and settles its jobs, which were claimed no
 // sooner than asked.
-func (w *worker) call(s *shift, leases []*Lease, asked time.Time) {
+func (w *worker) call(ctx context.Context, s *shift, leases []*Lease, asked time.Time) {
 	c := w.client
-	ctx, cancel := context.WithCancelCause(s.handling)
+	limitAt, _ := ctx.Deadline()
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	limit := leases[0].Deadline.Sub(leases[0].StartedAt)
-	ctx, stopTimer := context.WithTimeoutCause(ctx, limit, ErrTimeout)
-	defer stopTimer()
-	held := c.keeper.hold(s, leases, asked, limit, cancel)
+	held := c.keeper.hold(s, leases, asked, limitAt, cancel)
 	defer c.keeper.drop(held)
 
 	runs := pluck(leases, func(lease *Lease) *run { return &run{client: c, lease: lease} })

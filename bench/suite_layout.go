@@ -172,6 +172,6 @@ func (l layout) settle(ctx context.Context, token int64, ids []int64) error {
 		if err != nil {
 			return err
 		}
-		return query.Delete(ctx, tx, l.name+"_live", "id", ids)
+		return query.Delete(ctx, tx, l.inserts[len(l.inserts)-1], ids)
 	})
 }

@@ -107,11 +107,7 @@ func (s *Store) runTx(ctx context.Context, on beginner, fn func(*Tx) error) (*Tx
 	if err := ctx.Err(); err != nil {
 		return nil, b.Explain(err)
 	}
-	err = sqlTx.Commit()
-	if fault := b.Classify(err); err != nil && (fault == backend.Unrecognised || fault == backend.Down) {
-		return nil, backend.Mark(ErrUnknown, err)
-	}
-	return tx, b.Explain(err)
+	return tx, b.ExplainCommit(sqlTx.Commit())
 }
 
 // abandon rolls back after fn failed with cause. A network error in cause may

@@ -28,7 +28,8 @@ CREATE TABLE IF NOT EXISTS pawl_jobs (
   line        {key},
   worker      {key},
   trace       {key},
-  payload     {bytes} NOT NULL
+  -- NULL if it is in pawl_payloads.
+  payload     {bytes}
 ) {table};
 CREATE INDEX IF NOT EXISTS pawl_jobs_turn ON pawl_jobs (state, queue, turn, id);
 CREATE INDEX IF NOT EXISTS pawl_jobs_wake ON pawl_jobs (wake_at) {where wake_at > 0};
@@ -53,9 +54,15 @@ CREATE TABLE IF NOT EXISTS pawl_finished (
   worker      {key},
   trace       {key},
   result      {bytes},
-  payload     {bytes} NOT NULL
+  payload     {bytes}
 ) {table};
 CREATE INDEX IF NOT EXISTS pawl_finished_queue ON pawl_finished (state, queue, id);
+
+-- Large payloads, which stay here while their jobs change and move.
+CREATE TABLE IF NOT EXISTS pawl_payloads (
+  job_id  {id},
+  payload {bytes} NOT NULL
+) {table};
 
 -- The name is the queue, a NUL and the key.
 CREATE TABLE IF NOT EXISTS pawl_keys (
@@ -165,4 +172,6 @@ CREATE TABLE IF NOT EXISTS pawl_nodes (
 {postgres} ALTER TABLE pawl_jobs SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
 {postgres} ALTER TABLE pawl_blocked SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
 {postgres} ALTER TABLE pawl_lines SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
+-- Compressing a payload takes far longer than writing it.
+{postgres} ALTER TABLE pawl_payloads ALTER COLUMN payload SET STORAGE EXTERNAL;
 {postgres} ALTER TABLE pawl_rollups SET (fillfactor = 70);

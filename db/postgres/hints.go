@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 const (
@@ -27,28 +26,13 @@ func (h hints) Send(ctx context.Context, text string) error {
 }
 
 func (h hints) Listen(ctx context.Context, receive func(string)) error {
-	conn, err := h.pool.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_ = conn.Raw(func(raw any) error {
-		if own, ok := raw.(*stdlib.Conn); ok {
-			err = listen(ctx, own.Conn(), receive)
-		}
-		return driver.ErrBadConn // a listening connection must not go back to the pool
+	return withConn(ctx, h.pool, func(conn *pgx.Conn) error {
+		// A bad connection does not go back to the pool, and one that listens must not.
+		return errors.Join(listen(ctx, conn, receive), driver.ErrBadConn)
 	})
-	return err
 }
 
 func listen(ctx context.Context, conn *pgx.Conn, receive func(string)) error {
-	var pid uint32
-	if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", execMode).Scan(&pid); err != nil {
-		return err
-	}
-	if pid != conn.PgConn().PID() {
-		return nil // a pooler invents the id that it announces, and would misdeliver
-	}
 	if _, err := conn.Exec(ctx, "LISTEN pawl"); err != nil {
 		return err
 	}

@@ -49,33 +49,55 @@ func Wrap(ctx context.Context, pool *sql.DB, options ...db.Option) (*db.Store, e
 
 func open(ctx context.Context, pool *sql.DB, closePool func() error, options []db.Option) (*db.Store, error) {
 	b := &backend.Backend{
-		Kind: backend.Postgres, Pool: pool, Close: closePool, Classify: classify, Hints: hints{pool},
+		Kind: backend.Postgres, Pool: pool, Close: closePool, Classify: classify,
 		TxOptions: &sql.TxOptions{Isolation: sql.LevelReadCommitted},
-		LeadArgs:  []any{execMode},
-		NowSQL:    "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+		LeadArgs:  []any{execMode}, InsertArgs: []any{execMode},
+		NowSQL: "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
 	}
-	var syncCommit, fsync string
-	err := pool.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), current_setting('fsync')", execMode).
-		Scan(&syncCommit, &fsync)
-	if err != nil {
+	if err := withConn(ctx, pool, func(conn *pgx.Conn) error { return adapt(ctx, b, conn) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("connect to PostgreSQL: %w", b.Explain(err)), closePool())
 	}
+	return db.New(ctx, b, options...)
+}
+
+// adapt fits b to the server, and to what stands in front of it.
+func adapt(ctx context.Context, b *backend.Backend, conn *pgx.Conn) error {
+	var syncCommit, fsync string
+	var pid uint32
+	err := conn.QueryRow(ctx, "SELECT current_setting('synchronous_commit'), current_setting('fsync'), pg_backend_pid()", execMode).
+		Scan(&syncCommit, &fsync, &pid)
 	if syncCommit == "off" {
 		b.TxSetup = "SET LOCAL synchronous_commit = on"
 	}
 	if fsync == "off" {
 		b.Warnings = append(b.Warnings, "PostgreSQL runs with fsync off: a power cut can lose acknowledged work")
 	}
-	return db.New(ctx, b, options...)
+	// A pooler invents the process id that it announces. Without one, a
+	// connection may keep state: it can listen, and prepare statements.
+	if pid == conn.PgConn().PID() {
+		b.Hints = hints{b.Pool}
+		if conn.Config().StatementCacheCapacity > 0 {
+			b.InsertArgs = []any{pgx.QueryExecModeCacheStatement}
+		}
+	}
+	return err
+}
+
+func withConn(ctx context.Context, pool *sql.DB, fn func(*pgx.Conn) error) error {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Raw(func(raw any) error { return fn(raw.(*stdlib.Conn).Conn()) })
 }
 
 func classify(err error) backend.Fault {
-	var refusal *pgconn.PgError
-	if !errors.As(err, &refusal) {
-		var connect *pgconn.ConnectError
-		if errors.As(err, &connect) {
-			return backend.Down
-		}
+	if errors.As(err, new(*pgconn.ConnectError)) {
+		return backend.Unreachable
+	}
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
 		return backend.Unrecognised
 	}
 	switch code := refusal.Code; {

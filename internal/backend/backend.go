@@ -30,8 +30,9 @@ type Backend struct {
 	// TxOptions and TxSetup make a transaction READ COMMITTED and durable.
 	TxOptions *sql.TxOptions
 	TxSetup   string
-	// LeadArgs go before the arguments of each of Pawl's own statements.
-	LeadArgs []any
+	// LeadArgs go before the arguments of each of Pawl's own statements. Plain
+	// inserts, whose plans cannot go stale, get InsertArgs instead.
+	LeadArgs, InsertArgs []any
 	// IDStep is the distance between the ids that one INSERT generates.
 	IDStep int64
 	// NowSQL selects the server's time in Unix microseconds. It is empty when
@@ -58,8 +59,7 @@ type Options struct {
 // Hints is a lossy broadcast of short texts between nodes.
 type Hints interface {
 	Send(ctx context.Context, text string) error
-	// Listen calls receive for each text until ctx ends or the connection
-	// fails. It returns nil at once where listening cannot work.
+	// Listen calls receive for each text until ctx ends or the connection fails.
 	Listen(ctx context.Context, receive func(text string)) error
 }
 

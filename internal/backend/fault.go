@@ -24,7 +24,9 @@ const (
 	Locked
 	// Busy means that the wait for the one writer ran out.
 	Busy
-	// Down means that the server is unreachable, stopping, read-only or full.
+	// Unreachable means that no connection could be made.
+	Unreachable
+	// Down means that the connection broke, or the server is stopping, read-only or full.
 	Down
 	// Exists means that a column or index to be created is already there.
 	Exists
@@ -48,10 +50,19 @@ func (b *Backend) Explain(err error) error {
 		return Mark(ErrLocked, err)
 	case fault == Busy:
 		return Mark(ErrBusy, err)
-	case fault == Down, fault == Unrecognised && connectionFailed(err):
+	case fault == Unreachable, fault == Down, fault == Unrecognised && connectionFailed(err):
 		return Mark(ErrUnavailable, err)
 	}
 	return err
+}
+
+// ExplainCommit is Explain for a request that would have committed: unless the
+// server refused it, it may have been applied.
+func (b *Backend) ExplainCommit(err error) error {
+	if fault := b.Classify(err); err != nil && (fault == Unrecognised || fault == Down) {
+		return Mark(ErrUnknown, err)
+	}
+	return b.Explain(err)
 }
 
 // Mark makes err match sentinel, unless it does already.

@@ -19,6 +19,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 
 	"github.com/pawl/pawl/internal/backend"
 )
@@ -33,7 +34,7 @@ type On interface {
 // Exec runs a statement, and returns how many rows it changed.
 func Exec(ctx context.Context, on On, statement string, args ...any) (total int64, err error) {
 	for _, args := range inParts(on.Backend().Kind, args) {
-		statement, args := translate(on.Backend(), statement, args)
+		statement, args := translate(on.Backend().Kind, on.Backend().LeadArgs, statement, args)
 		n, err := affected(execNative(ctx, on, statement, args))
 		if err != nil {
 			return 0, err
@@ -47,9 +48,9 @@ func Exec(ctx context.Context, on On, statement string, args ...any) (total int6
 // order of the query's columns.
 func Select[T any](ctx context.Context, on On, fields func(*T) []any, statement string, args ...any) (all []T, err error) {
 	for _, args := range inParts(on.Backend().Kind, args) {
-		statement, args := translate(on.Backend(), statement, args)
+		statement, args := translate(on.Backend().Kind, on.Backend().LeadArgs, statement, args)
 		if all, err = selectNative(ctx, on, all, fields, statement, args); err != nil {
-			return nil, err
+			return nil, on.Backend().Explain(err)
 		}
 	}
 	return all, nil
@@ -96,7 +97,7 @@ func Impatiently(ctx context.Context, tx On, fn func() error) error {
 	case backend.SQLite:
 		return fn()
 	case backend.Postgres:
-		limit = "SET LOCAL lock_timeout = 250"
+		limit = "SET LOCAL lock_timeout = " + PostgresLockWait
 	case backend.MySQL:
 		limit, restore = "SET innodb_lock_wait_timeout = 1", "SET innodb_lock_wait_timeout = DEFAULT"
 	}
@@ -130,7 +131,7 @@ func execNative(ctx context.Context, on On, statement string, args []any) (sql.R
 func selectNative[T any](ctx context.Context, on On, all []T, fields func(*T) []any, statement string, args []any) ([]T, error) {
 	rows, err := on.QueryContext(ctx, statement, args...)
 	if err != nil {
-		return nil, on.Backend().Explain(err)
+		return nil, err
 	}
 	defer rows.Close()
 	var row T
@@ -139,7 +140,10 @@ func selectNative[T any](ctx context.Context, on On, all []T, fields func(*T) []
 		if err := rows.Scan(destinations...); err != nil {
 			return nil, err
 		}
+		if len(all) == cap(all) {
+			all = slices.Grow(all, 3*len(all)) // rows are wide, and come by the thousand
+		}
 		all = append(all, row)
 	}
-	return all, on.Backend().Explain(rows.Err())
+	return all, rows.Err()
 }

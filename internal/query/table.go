@@ -15,6 +15,7 @@ import (
 // rows at a time in the way that is fastest on each database.
 type Table[T any] struct {
 	name    string
+	list    string
 	columns []string
 	fields  func(*T) []any
 }
@@ -22,16 +23,19 @@ type Table[T any] struct {
 // NewTable maps columns, separated by commas, to the fields that fields points
 // to. Each is an *int64, *string, *[]byte or *[Raw].
 func NewTable[T any](name, columns string, fields func(*T) []any) Table[T] {
-	return Table[T]{name, strings.Fields(strings.ReplaceAll(columns, ",", " ")), fields}
+	return Table[T]{name, columns, strings.Fields(strings.ReplaceAll(columns, ",", " ")), fields}
 }
 
 // Columns returns the mapped columns, separated by commas.
-func (t Table[T]) Columns() string { return strings.Join(t.columns, ", ") }
+func (t Table[T]) Columns() string { return t.list }
 
 // Select returns the rows chosen by rest, which follows the table's name.
 func (t Table[T]) Select(ctx context.Context, on On, rest string, args ...any) ([]T, error) {
 	return Select(ctx, on, t.fields, "SELECT "+t.Columns()+" FROM "+t.name+" "+rest, args...)
 }
+
+// Fields returns the destinations in row of [Table.Columns].
+func (t Table[T]) Fields(row *T) []any { return t.fields(row) }
 
 // Insert adds rows, in their order.
 func (t Table[T]) Insert(ctx context.Context, on On, rows []T) error {
@@ -70,7 +74,7 @@ func (t Table[T]) InsertNumbered(ctx context.Context, on On, rows []T) ([]int64,
 		if b.Kind == backend.Postgres {
 			made, err := selectNative(ctx, on, nil, itself[int64], statement.String()+" RETURNING id", statement.args)
 			if err != nil {
-				return nil, err
+				return nil, b.Explain(err)
 			}
 			slices.Sort(made)
 			ids = append(ids, made...)
@@ -149,20 +153,24 @@ func (t Table[T]) chunks(kind backend.Kind, rows []T) iter.Seq[[]T] {
 }
 
 func (t Table[T]) insertText(b *backend.Backend, rows []T, verb string) *text {
-	s := newText(b)
-	fmt.Fprintf(s, "%s INTO %s (%s) ", verb, t.name, t.Columns())
-	if b.Kind == backend.Postgres && len(rows) > 1 {
+	s := newText(b.Kind, b.InsertArgs)
+	t.writeInsert(s, rows, verb)
+	return s
+}
+
+func (t Table[T]) writeInsert(s *text, rows []T, verb string) {
+	s.WriteString(verb + " INTO " + t.name + " (" + t.list + ") ")
+	if s.kind == backend.Postgres && len(rows) != 1 {
 		s.WriteString("SELECT * FROM ")
 		t.writeArrays(s, rows)
 	} else {
 		s.WriteString("VALUES ")
 		t.writeTuples(s, rows, "(", "),(", ")")
 	}
-	return s
 }
 
 func (t Table[T]) updateText(b *backend.Backend, rows []T) *text {
-	s := newText(b)
+	s := newText(b.Kind, b.LeadArgs)
 	key := t.columns[0]
 	match := t.name + "." + key + " = given." + key
 	assign := func(prefix string) string {

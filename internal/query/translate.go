@@ -57,12 +57,12 @@ func pieces(kind backend.Kind, statement string) []string {
 }
 
 // translate returns a statement and its arguments as the driver wants them.
-func translate(b *backend.Backend, statement string, args []any) (string, []any) {
-	cut := pieces(b.Kind, statement)
+func translate(kind backend.Kind, lead []any, statement string, args []any) (string, []any) {
+	cut := pieces(kind, statement)
 	if len(cut) != len(args)+1 {
 		panic(fmt.Sprintf("query: %d arguments for %q", len(args), statement))
 	}
-	t := newText(b)
+	t := newText(kind, lead)
 	for i, arg := range args {
 		switch list := arg.(type) {
 		case []int64:
@@ -71,6 +71,9 @@ func translate(b *backend.Backend, statement string, args []any) (string, []any)
 			writeList(t, cut[i], list)
 		case []Raw:
 			writeList(t, cut[i], list)
+		case Part:
+			t.WriteString(cut[i])
+			list(t)
 		default:
 			t.WriteString(cut[i])
 			t.bind(arg)
@@ -109,7 +112,7 @@ type text struct {
 	bound int
 }
 
-func newText(b *backend.Backend) *text { return &text{kind: b.Kind, args: slices.Clone(b.LeadArgs)} }
+func newText(kind backend.Kind, lead []any) *text { return &text{kind: kind, args: slices.Clone(lead)} }
 
 func (t *text) bind(arg any) {
 	if raw, ok := arg.(Raw); ok {

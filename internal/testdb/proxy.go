@@ -85,18 +85,25 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	if !p.admit(client) {
 		return
 	}
-	var doomed, cut atomic.Bool
+	var doomed, inTransaction bool
+	var cut atomic.Bool
 	go func() {
 		defer client.Close()
 		_, _ = io.Copy(inspected{client, func([]byte) bool { return !cut.Load() }}, server)
 	}()
 	_, _ = io.Copy(inspected{server, func(request []byte) bool {
 		if text := p.loseAfter.Load(); text != nil && bytes.Contains(request, []byte(*text)) && p.loseAfter.CompareAndSwap(text, nil) {
-			doomed.Store(true)
+			doomed = true
 		}
-		if doomed.Load() && len(request) < 20 && bytes.Contains(bytes.ToLower(request), []byte("commit")) {
-			cut.Store(true)
+		if len(request) < 50 {
+			switch command := bytes.ToLower(request); {
+			case bytes.Contains(command, []byte("begin")), bytes.Contains(command, []byte("start transaction")):
+				inTransaction = true
+			case bytes.Contains(command, []byte("commit\x00")), bytes.HasSuffix(command, []byte("commit")):
+				inTransaction = false
+			}
 		}
+		cut.Store(doomed && !inTransaction)
 		return true
 	}}, client)
 }
