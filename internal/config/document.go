@@ -130,7 +130,7 @@ func (d *document) write(field string, node ast.Node) error {
 		d.json = strconv.AppendBool(d.json, node.Value)
 	case *ast.LiteralNode:
 		return d.writeText(field, node.Value.Value)
-	case ast.ScalarNode:
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
 		token := node.GetToken()
 		if !strings.ContainsAny(token.Origin, `"'`) && number.MatchString(token.Value) {
 			d.json = append(d.json, token.Value...)
@@ -138,7 +138,7 @@ func (d *document) write(field string, node ast.Node) error {
 		}
 		return d.writeText(field, token.Value)
 	default:
-		return d.at(lineOf(node), "%s uses a YAML tag or key that Pawl does not read", field)
+		return d.at(lineOf(node), "%s uses a YAML tag: quote a value that begins with !", field)
 	}
 	return nil
 }
@@ -183,6 +183,10 @@ func (d *document) writeMapping(field string, node *ast.MappingNode) error {
 	}
 	d.json = append(d.json, '{')
 	for _, entry := range entries {
+		switch entry.Key.Type() {
+		case ast.MappingKeyType, ast.TagType, ast.AnchorType, ast.AliasType:
+			return d.at(lineOf(entry.Key), "a key must be plain or quoted text")
+		}
 		name := entry.Key.GetToken().Value
 		d.json, _ = jsontext.AppendQuote(d.json, name)
 		d.json = append(d.json, ':')

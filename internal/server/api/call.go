@@ -32,6 +32,8 @@ type call struct {
 	key *apikey.Key
 	// status may be changed by a handler.
 	status int
+	// late is set if the request came after the node began to stop.
+	late bool
 
 	api      *API
 	route    *route

@@ -7,15 +7,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/pawl/pawl"
 )
 
 const (
-	// maxBody has room for one payload and the fields around it.
-	maxBody      = pawl.MaxPayload + 64<<10
-	maxBatchBody = 32 << 20
-	maxBatchJobs = 10_000
 	// smallBody is no more than a connection costs anyway, so it is not counted.
 	// Large bodies, however slow, therefore cannot shut small ones out.
 	smallBody = 16 << 10

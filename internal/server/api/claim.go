@@ -59,7 +59,7 @@ func (a *API) claim(c *call, in *Claim) (Claimed, error) {
 	if wait < 0 || wait > maxWait {
 		return Claimed{}, input.Invalid("wait", "must be from 0s to %v", pawl.Duration(maxWait))
 	}
-	if a.stopping.Err() != nil { // an empty answer would bring the worker straight back
+	if c.late { // an empty answer would bring the worker straight back
 		return Claimed{}, errStopping()
 	}
 	ctx, cancel := context.WithCancel(c.ctx)

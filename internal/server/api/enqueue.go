@@ -161,7 +161,7 @@ func (j *NewJob) request(queue string) (pawl.Request, error) {
 	return pawl.Request{
 		Queue: queue, Payload: j.Payload, Key: string(j.Key), MergeKey: string(j.MergeKey), Group: string(j.Group),
 		Priority: j.Priority, Delay: time.Duration(j.Delay), RunAt: j.RunAt,
-	}, checkSize("payload", j.Payload)
+	}, checkValue("payload", j.Payload)
 }
 
 var (

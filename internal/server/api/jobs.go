@@ -36,7 +36,11 @@ func (a *API) listJobs(c *call, _ *none) (List[*pawl.JobInfo], error) {
 		return List[*pawl.JobInfo]{}, err
 	}
 	jobs, next, err := a.Engine.Jobs(c.ctx, filter, page)
-	return listOf(jobs, next), err
+	size := 0
+	for _, job := range jobs {
+		size += sizeOf(job)
+	}
+	return listOf(jobs, next), cmp.Or(err, c.holdMemory(size))
 }
 
 // onJob returns a handler that acts on the job in the path, and answers with it.

@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/input"
 )
@@ -91,38 +88,6 @@ func pageByName[T any](c *call, all []T, name func(T) string) (List[T], error) {
 		return listOf(all, ""), nil
 	}
 	return listOf(all[:page.Limit], name(all[page.Limit-1])), nil
-}
-
-// batch is a list that stops decoding at its limit, since a short body can
-// spell a great many items.
-type batch[T any] []T
-
-func (b *batch[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if decoder.PeekKind() != '[' {
-		return json.UnmarshalDecode(decoder, (*[]T)(b))
-	}
-	_, err := decoder.ReadToken()
-	for *b = nil; err == nil && decoder.PeekKind() != ']'; {
-		if len(*b) == maxBatchJobs {
-			return &json.SemanticError{JSONPointer: decoder.StackPointer().Parent(), Err: input.Invalid("", "must have at most %d items", maxBatchJobs)}
-		}
-		*b = append(*b, *new(T))
-		err = json.UnmarshalDecode(decoder, &(*b)[len(*b)-1])
-	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
-	return err
-}
-
-// checkSize answers 413 where the engine would answer 422.
-func checkSize(field string, value []byte) error {
-	if len(value) <= pawl.MaxPayload {
-		return nil
-	}
-	problem := refusal(http.StatusRequestEntityTooLarge, "%s is %d bytes, and the limit is %d (1 MiB)", field, len(value), pawl.MaxPayload)
-	problem.Field = field
-	return problem
 }
 
 // parseJobID answers 404, since no job has an id that is not one.

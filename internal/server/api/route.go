@@ -85,7 +85,7 @@ func (a *API) add(who access, r *route, in, out reflect.Type, handler func(*call
 func (a *API) serve(r *route, handler func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		began := time.Now()
-		c := &call{api: a, route: r, writer: w, request: request, ctx: request.Context(), status: r.status}
+		c := &call{api: a, route: r, writer: w, request: request, ctx: request.Context(), status: r.status, late: a.stopping.Err() != nil}
 		defer c.releaseMemory()
 		if len(request.Header["Traceparent"]) > 0 {
 			c.ctx = propagation.TraceContext{}.Extract(c.ctx, propagation.HeaderCarrier(request.Header))

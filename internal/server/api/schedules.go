@@ -30,7 +30,7 @@ func (a *API) scheduleRoutes() {
 		func(c *call, _ *none) (pawl.ScheduleInfo, error) { return a.Engine.Schedule(c.ctx, c.path("name")) })
 	handle(a, admins, route{pattern: "PUT /v1/schedules/{name}", id: "putSchedule", summary: "Create or replace a schedule"},
 		func(c *call, in *newSchedule) (pawl.ScheduleInfo, error) {
-			if err := checkSize("payload", in.Payload); err != nil {
+			if err := checkValue("payload", in.Payload); err != nil {
 				return pawl.ScheduleInfo{}, err
 			}
 			return c.operator().PutSchedule(c.ctx, in.Named(c.path("name")))

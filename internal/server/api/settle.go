@@ -97,7 +97,7 @@ type report interface {
 }
 
 func (d *Done) outcome(time.Time) (pawl.Outcome, error) {
-	return pawl.Outcome{Token: d.Token, Result: d.Result}, checkSize("result", d.Result)
+	return pawl.Outcome{Token: d.Token, Result: d.Result}, checkValue("result", d.Result)
 }
 
 func (f *Fail) outcome(time.Time) (pawl.Outcome, error) {

@@ -21,7 +21,7 @@ func (a *API) statusRoutes() {
 	a.add(anyone, &route{pattern: "GET /healthz", id: "health", summary: "Tell that the process is alive"}, nil, reflect.TypeFor[health](), ok)
 	a.add(anyone, &route{pattern: "GET /readyz", id: "ready", summary: "Tell that the database answers and the node is not stopping"},
 		nil, reflect.TypeFor[health](), func(c *call) error {
-			if a.stopping.Err() != nil {
+			if c.late {
 				return errStopping()
 			}
 			if !a.readiness.check(a.Engine.Store()) {
