@@ -117,7 +117,7 @@ func (c *Client) Resume(ctx context.Context, queue string) error {
 }
 
 func (c *Client) setQueue(ctx context.Context, row queueRow, set string) error {
-	if err := checkName("queue", row.name); err != nil {
+	if err := CheckName("queue", row.name); err != nil {
 		return err
 	}
 	return c.transact(ctx, func(ch *change) error {

@@ -20,6 +20,9 @@ var (
 	// ErrWrongState is returned when a job's state does not allow the action,
 	// such as cancelling one that is done.
 	ErrWrongState = errors.New("the job's state does not allow that")
+	// ErrCompletionFailed is returned when a success could not be committed
+	// because [Hooks.OnSettle] failed. The attempt is settled as a failure.
+	ErrCompletionFailed = errors.New("the attempt failed while being completed")
 	// ErrTimeout is the [context.Cause] of a handler that passed its time limit.
 	ErrTimeout = errors.New("the attempt passed its time limit")
 	// ErrShutdown is the [context.Cause] of a handler that is still running when

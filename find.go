@@ -114,6 +114,9 @@ func (s search) run(ctx context.Context, parts []partition) ([]int64, error) {
 	if s.filter.Key != "" {
 		return s.byKey(ctx, parts)
 	}
+	if s.filter.IDs != nil {
+		return s.byID(ctx, "id IN (?)", pluck(s.filter.IDs, func(id ID) int64 { return int64(id) }))
+	}
 	if err := s.narrowByTime(ctx); err != nil {
 		return nil, err
 	}
@@ -167,6 +170,7 @@ func (s search) byID(ctx context.Context, match string, args ...any) ([]int64, e
 func (s search) byKey(ctx context.Context, parts []partition) ([]int64, error) {
 	names := slices.Compact(pluck(parts, func(p partition) query.Raw { return keyName(p.queue, s.filter.Key) }))
 	ids, err := query.Column[int64](ctx, s.store, "SELECT job_id FROM pawl_keys {primary} WHERE name IN (?)", names)
+	ids = slices.DeleteFunc(ids, func(id int64) bool { return s.filter.IDs != nil && !slices.Contains(s.filter.IDs, ID(id)) })
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ func TestListsAgreeWithTheirFilters(t *testing.T) {
 		}
 		filters := []pawl.Filter{
 			{Queue: "q"}, {Queue: "other"}, {Queue: "none"}, {Key: "1 0"}, {Key: "1 0", Queue: "q"}, {Key: "1 0", State: pawl.Dead},
+			{IDs: ids[2:9]}, {IDs: ids[:3], State: pawl.Dead}, {IDs: ids[:1], Key: "0 0"}, {IDs: []pawl.ID{}},
 			{Cause: "boom"}, {Queue: "q", Since: epoch.Add(time.Minute), Until: epoch.Add(3 * time.Minute)}, {Until: epoch.Add(time.Minute)},
 		}
 		for _, state := range pawl.States() {
@@ -58,7 +59,7 @@ func TestListsAgreeWithTheirFilters(t *testing.T) {
 				var want []pawl.ID
 				for _, j := range jobs {
 					if (f.Queue == "" || j.Queue == f.Queue) && (f.State == "" || j.State == f.State) && (f.Key == "" || j.Key == f.Key) &&
-						(f.Cause == "" || j.Cause == f.Cause) && !j.CreatedAt.Before(f.Since) && (f.Until.IsZero() || j.CreatedAt.Before(f.Until)) {
+						(f.IDs == nil || slices.Contains(f.IDs, j.ID)) && (f.Cause == "" || j.Cause == f.Cause) && !j.CreatedAt.Before(f.Since) && (f.Until.IsZero() || j.CreatedAt.Before(f.Until)) {
 						want = append(want, j.ID)
 					}
 				}

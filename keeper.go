@@ -18,56 +18,48 @@ type keeper struct {
 	client *Client
 
 	mu       sync.Mutex
-	holds    map[*hold]struct{}
+	holds    map[*call]struct{}
 	watching bool
 	renewing bool
 }
 
-// hold is the leases of one call of a handler. Its times are this machine's,
+// holding is the keeper's record of a call. Its times are this machine's,
 // taken before each request, so they never outlast the database's.
-type hold struct {
-	shift  *shift
-	leases []*Lease
-	cancel context.CancelCauseFunc
-	length time.Duration
-	// giveUpAt ends renewals for a handler that ignores its time limit.
-	giveUpAt  time.Time
+type holding struct {
+	length    time.Duration
 	renewedAt time.Time
 	lost      []ID
 }
 
-func (k *keeper) hold(s *shift, leases []*Lease, asked, limitAt time.Time, cancel context.CancelCauseFunc) *hold {
-	h := &hold{
-		shift: s, leases: leases, cancel: cancel, length: leases[0].Until.Sub(leases[0].StartedAt),
-		giveUpAt: limitAt, renewedAt: asked,
-	}
+func (k *keeper) hold(calls []*call) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.holds == nil {
-		k.holds = map[*hold]struct{}{}
+		k.holds = map[*call]struct{}{}
 	}
-	k.holds[h] = struct{}{}
+	for _, c := range calls {
+		k.holds[c] = struct{}{}
+	}
 	if !k.watching {
 		k.watching = true
 		go k.watch()
 	}
-	return h
 }
 
-func (k *keeper) drop(h *hold) {
+func (k *keeper) drop(c *call) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	delete(k.holds, h)
+	delete(k.holds, c)
 }
 
-// spared reports whether a hold was stopped for the sake of other leases than this.
-func (k *keeper) spared(h *hold, lease *Lease) bool {
-	if len(h.leases) == 1 {
+// spared reports whether a call was stopped for the sake of other leases than this.
+func (k *keeper) spared(c *call, lease *Lease) bool {
+	if len(c.leases) == 1 {
 		return false
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(h.lost) > 0 && !slices.Contains(h.lost, lease.ID)
+	return len(c.lost) > 0 && !slices.Contains(c.lost, lease.ID)
 }
 
 // lose stops the handlers, if they are in this process, of jobs that were cancelled.
@@ -78,30 +70,30 @@ func (k *keeper) lose(ids []int64) {
 	ids = slices.Sorted(slices.Values(ids))
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for h := range k.holds {
-		for _, lease := range h.leases {
+	for c := range k.holds {
+		for _, lease := range c.leases {
 			if _, found := slices.BinarySearch(ids, int64(lease.ID)); found {
-				h.lose(lease.ID)
+				c.lose(lease.ID)
 			}
 		}
 	}
 }
 
-func (h *hold) lose(id ID) {
-	if !slices.Contains(h.lost, id) {
-		h.lost = append(h.lost, id)
+func (c *call) lose(id ID) {
+	if !slices.Contains(c.lost, id) {
+		c.lost = append(c.lost, id)
 	}
-	h.cancel(ErrLeaseLost)
+	c.cancel(ErrLeaseLost)
 }
 
 // abandon stops renewing what a shift still holds, and returns it.
 func (k *keeper) abandon(s *shift) (leases []*Lease) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for h := range k.holds {
-		if h.shift == s {
-			leases = append(leases, h.leases...)
-			delete(k.holds, h)
+	for c := range k.holds {
+		if c.hand.shift == s {
+			leases = append(leases, c.leases...)
+			delete(k.holds, c)
 		}
 	}
 	return leases
@@ -122,16 +114,17 @@ func (k *keeper) watch() {
 func (k *keeper) inspect(now time.Time) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	var soon []*hold
+	var soon []*call
 	due := false
-	for h := range k.holds {
-		age := now.Sub(h.renewedAt)
-		if age >= h.length {
-			h.cancel(ErrLeaseLost)
+	for c := range k.holds {
+		age := now.Sub(c.renewedAt)
+		if age >= c.length {
+			c.cancel(ErrLeaseLost)
 		}
-		if age >= h.length/6 && now.Before(h.giveUpAt) && len(h.lost) < len(h.leases) {
-			soon = append(soon, h)
-			due = due || age >= h.length/3
+		// A handler that ignores its time limit loses its job.
+		if limitAt, _ := c.hand.limited.Deadline(); age >= c.length/6 && now.Before(limitAt) && len(c.lost) < len(c.leases) {
+			soon = append(soon, c)
+			due = due || age >= c.length/3
 		}
 	}
 	if due && !k.renewing {
@@ -142,33 +135,33 @@ func (k *keeper) inspect(now time.Time) bool {
 	return k.watching
 }
 
-func (k *keeper) renew(holds []*hold, asked time.Time) {
+func (k *keeper) renew(holds []*call, asked time.Time) {
 	var calls []*renewalCall
-	for _, h := range holds {
-		for _, lease := range h.leases {
+	for _, c := range holds {
+		for _, lease := range c.leases {
 			calls = append(calls, &renewalCall{id: int64(lease.ID), secret: lease.secret})
 		}
 	}
 	errs := k.client.renewals.DoEach(context.Background(), calls)
 	if errs[0] != nil {
-		k.client.logTrouble(holds[0].shift.settling, "renew leases", errs[0])
-		sleep(holds[0].shift.settling, min(pauseAfterError, holds[0].length/10))
+		k.client.logTrouble(holds[0].hand.shift.settling, "renew leases", errs[0])
+		sleep(holds[0].hand.shift.settling, min(pauseAfterError, holds[0].length/10))
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.renewing = false
-	for _, h := range holds {
+	for _, c := range holds {
 		renewed := true
-		for i, lease := range h.leases {
+		for i, lease := range c.leases {
 			if errs[i] != nil || errors.Is(calls[i].refusal, backend.ErrLocked) {
 				renewed = false
 			} else if calls[i].refusal != nil {
-				h.lose(lease.ID)
+				c.lose(lease.ID)
 			}
 		}
 		if renewed {
-			h.renewedAt = asked
+			c.renewedAt = asked
 		}
-		calls, errs = calls[len(h.leases):], errs[len(h.leases):]
+		calls, errs = calls[len(c.leases):], errs[len(c.leases):]
 	}
 }

@@ -27,8 +27,9 @@ const (
 	maxLease    = 24 * time.Hour
 )
 
-// checkName allows what is safe in a URL path, a metric label and a log line.
-func checkName(field, name string) error {
+// CheckName returns an [InvalidError] about field unless name is fit for a queue
+// or a schedule: 1 to 128 letters, digits or . _ - :, the first a letter or digit.
+func CheckName(field, name string) error {
 	valid := name != "" && len(name) <= maxName
 	for i := 0; valid && i < len(name); i++ {
 		c := name[i]
@@ -41,12 +42,12 @@ func checkName(field, name string) error {
 	return nil
 }
 
-// checkOpenName is checkName for calls that Pawl's own queues and schedules refuse.
+// checkOpenName is CheckName for calls that Pawl's own queues and schedules refuse.
 func checkOpenName(ctx context.Context, field, name string) error {
 	if strings.HasPrefix(name, system.Prefix) && !system.Allowed(ctx) {
 		return invalid(field, "must not begin with %q: those names are Pawl's own", system.Prefix)
 	}
-	return checkName(field, name)
+	return CheckName(field, name)
 }
 
 func checkLength(field, text string, limit int) error {

@@ -9,6 +9,8 @@ import (
 
 // Filter chooses jobs. A zero field chooses all.
 type Filter struct {
+	// IDs, if not nil, chooses among these jobs alone.
+	IDs   []ID
 	Queue string
 	State State
 	Key   string
@@ -23,7 +25,7 @@ func (f Filter) check() error {
 		return invalid("state", "must be one of %v", States())
 	}
 	if f.Queue != "" {
-		if err := checkName("queue", f.Queue); err != nil {
+		if err := CheckName("queue", f.Queue); err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func NewQueue[T any](client *Client, name string, options ...QueueOption) *Queue
 }
 
 func (q *Queue[T]) declare(ctx context.Context) error {
-	err := checkName("name", q.name)
+	err := CheckName("name", q.name)
 	if err == nil && !q.declared.Load() {
 		if err = q.client.Configure(system.Allow(ctx), q.name, q.settings); err == nil {
 			q.declared.Store(true)

@@ -54,7 +54,7 @@ func (s Schedule) Check() error {
 		return invalid("missed", "must be once, skip or all")
 	}
 	_, err := s.Ticks(time.Now(), 1)
-	return cmp.Or(checkName("name", s.Name), err, checkName("queue", s.Queue), checkJSON("payload", s.Payload),
+	return cmp.Or(CheckName("name", s.Name), err, CheckName("queue", s.Queue), checkJSON("payload", s.Payload),
 		checkRange("priority", s.Priority, -maxPriority, maxPriority))
 }
 
@@ -178,7 +178,7 @@ func (ch *change) nextTick(ctx context.Context, s Schedule) (nextAt, lastAt int6
 
 // Schedule returns one schedule, or [ErrNotFound].
 func (c *Client) Schedule(ctx context.Context, name string) (ScheduleInfo, error) {
-	if err := checkName("name", name); err != nil {
+	if err := CheckName("name", name); err != nil {
 		return ScheduleInfo{}, err
 	}
 	rows, err := scheduleRows.Select(ctx, c.store, "WHERE name = ?", name)

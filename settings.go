@@ -29,7 +29,7 @@ type Settings struct {
 func (s Settings) Check() error {
 	var deadTo error
 	if s.DeadTo != "" {
-		deadTo = checkName("dead_to", s.DeadTo)
+		deadTo = CheckName("dead_to", s.DeadTo)
 	}
 	return cmp.Or(
 		s.Retry.check(),

@@ -91,7 +91,7 @@ func (c *Client) settle(ctx context.Context, reports []*report) []Settled {
 		case r.verdict.kind == succeeded:
 			failure := &report{id: r.id, secret: r.secret, permit: r.permit, verdict: verdictOf(unsealed(err))}
 			if answers[i] = c.settle(ctx, []*report{failure})[0]; answers[i].Err == nil {
-				answers[i].Err = &completionError{err}
+				answers[i].Err = fmt.Errorf("%w: %s", ErrCompletionFailed, err.Error())
 			}
 		default:
 			r.skipHook = true
@@ -100,14 +100,6 @@ func (c *Client) settle(ctx context.Context, reports []*report) []Settled {
 		}
 	}
 	return answers
-}
-
-// completionError says that a success could not be committed, and was settled
-// as a failure instead.
-type completionError struct{ cause error }
-
-func (e *completionError) Error() string {
-	return "the attempt failed while being completed: " + e.cause.Error()
 }
 
 func (c *Client) settleBatch(ctx context.Context, reports []*report) error {

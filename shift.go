@@ -16,7 +16,6 @@ type shift struct {
 	// outcomes can wait no longer.
 	handling, settling context.Context
 	calls              sync.WaitGroup
-	spare              chan func()
 }
 
 // beginShift returns a shift whose handlers outlive ctx, and the function that
@@ -24,9 +23,8 @@ type shift struct {
 func (c *Client) beginShift(ctx context.Context) (*shift, func()) {
 	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
 	handling, stopHandling := context.WithCancelCause(settling)
-	s := &shift{handling: handling, settling: settling, spare: make(chan func())}
+	s := &shift{handling: handling, settling: settling}
 	return s, func() {
-		defer close(s.spare)
 		defer stopSettling()
 		defer stopHandling(nil)
 		idle := s.idle()
@@ -49,24 +47,4 @@ func (s *shift) idle() context.Context {
 		s.calls.Wait()
 	}()
 	return ctx
-}
-
-// do runs call on a spare goroutine if there is one. Growing the stack of a new
-// one costs more than all else that is done for a small job.
-func (s *shift) do(call func()) {
-	s.calls.Add(1)
-	select {
-	case s.spare <- call:
-	default:
-		go func() {
-			for open := true; open; call, open = <-s.spare {
-				s.finish(call)
-			}
-		}()
-	}
-}
-
-func (s *shift) finish(call func()) {
-	defer s.calls.Done() // even if a handler ends the goroutine
-	call()
 }

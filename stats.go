@@ -56,7 +56,7 @@ func (c *Client) Queues(ctx context.Context) ([]QueueInfo, error) {
 
 // Queue returns one queue, or [ErrNotFound] if [Client.Queues] would not list it.
 func (c *Client) Queue(ctx context.Context, name string) (QueueInfo, error) {
-	if err := checkName("queue", name); err != nil {
+	if err := CheckName("queue", name); err != nil {
 		return QueueInfo{}, err
 	}
 	rows, err := readQueues(ctx, c.store, "WHERE name = ?", name)
@@ -158,7 +158,7 @@ func (c *Client) History(ctx context.Context, queue string, period time.Duration
 	from := now - now%span - int64(len(history)-1)*span
 	match, args := "", []any{span, from, now}
 	if queue != "" {
-		if err := checkName("queue", queue); err != nil {
+		if err := CheckName("queue", queue); err != nil {
 			return nil, err
 		}
 		match, args = " AND queue = ?", append(args, queue)

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -121,4 +122,13 @@ func TestAQueryMayRunInsideItself(t *testing.T) {
 		}
 		return rows.Err()
 	}))
+}
+
+func TestSQLiteIsPastTheCheckpointRace(t *testing.T) {
+	var text string
+	check(t, openTemporary(t).DB().QueryRowContext(t.Context(), "SELECT sqlite_version()").Scan(&text))
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(text, "%d.%d.%d", &major, &minor, &patch); err != nil || major*1e6+minor*1e3+patch < firstSafeVersion {
+		t.Errorf("SQLite is %s (%v)", text, err)
+	}
 }

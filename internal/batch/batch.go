@@ -47,7 +47,8 @@ type call[T Item] struct {
 	item  T
 	taken atomic.Bool // by a batch, or by a caller who gives up first
 	err   error
-	done  chan struct{}
+	done  chan struct{} // or else
+	then  func(error)
 }
 
 // New returns a Batcher that calls run for each batch, which must commit all
@@ -66,7 +67,23 @@ func (b *Batcher[T]) Do(ctx context.Context, item T) error {
 	}
 	c := &call[T]{item: item, done: make(chan struct{})}
 	b.submit(c)
-	return b.wait(ctx, c)
+	err := b.outcome(ctx, c)
+	if errors.Is(err, backend.ErrLocked) {
+		return b.runAlone(ctx, item)
+	}
+	return err
+}
+
+// Go is like Do without a goroutine that waits: it gives the error to then,
+// which must not block. ctx only ends the wait of an item that is stuck.
+func (b *Batcher[T]) Go(ctx context.Context, item T, then func(error)) {
+	b.submit(&call[T]{item: item, then: func(err error) {
+		if errors.Is(err, backend.ErrLocked) {
+			go func() { then(b.runAlone(ctx, item)) }()
+		} else {
+			then(err)
+		}
+	}})
 }
 
 // DoEach is like Do for several items, each with its own outcome.
@@ -85,14 +102,6 @@ func (b *Batcher[T]) DoEach(ctx context.Context, items []T) []error {
 	}
 	stuck.Wait()
 	return errs
-}
-
-func (b *Batcher[T]) wait(ctx context.Context, c *call[T]) error {
-	err := b.outcome(ctx, c)
-	if errors.Is(err, backend.ErrLocked) {
-		return b.runAlone(ctx, c.item)
-	}
-	return err
 }
 
 func (b *Batcher[T]) outcome(ctx context.Context, c *call[T]) error {
@@ -210,7 +219,10 @@ func (b *Batcher[T]) commit(calls []*call[T]) {
 		return
 	}
 	for _, c := range calls {
-		c.err = err
-		close(c.done)
+		if c.err = err; c.then != nil {
+			c.then(err)
+		} else {
+			close(c.done)
+		}
 	}
 }
