@@ -55,7 +55,7 @@ func MergeKey(key string) JobOption { return func(r *Request) { r.MergeKey = key
 // transaction, A runs first, whatever their priorities, delays and retries.
 func Group(name string) JobOption { return func(r *Request) { r.Group = name } }
 
-// Priority, from -100 to 100, orders a queue's ready jobs: higher goes first.
+// Priority orders a queue's ready jobs, from 100, which goes first, to -100.
 // The default is 0.
 func Priority(n int) JobOption { return func(r *Request) { r.Priority = n } }
 
