@@ -60,6 +60,8 @@ type Key struct {
 	Name      string    `json:"name"`
 	Scopes    []Scope   `json:"scopes"`
 	CreatedAt time.Time `json:"created_at"`
+
+	hash hash
 }
 
 // Permit returns [ErrForbidden] unless the key may do action on resource.

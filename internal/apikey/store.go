@@ -1,4 +1,5 @@
-// Package apikey makes, checks and revokes API keys. Only their hashes are stored.
+// Package apikey makes, checks and revokes API keys, and the console's sessions
+// that stand for them. Only hashes are stored.
 package apikey
 
 import (
@@ -45,13 +46,13 @@ type hash = [sha256.Size]byte
 
 func hashOf(secret string) hash { return sha256.Sum256([]byte(secret)) }
 
-// adminKey is the one that a server is started with. It is not stored.
-var adminKey = &Key{Name: "admin", Scopes: []Scope{Scope(Admin)}}
+// adminName is that of the key that a server is started with, which is not stored.
+const adminName = "admin"
 
 // Store is the keys of one database. It is safe for concurrent use.
 type Store struct {
 	db    *db.Store
-	admin hash
+	admin *Key
 	cache cache
 }
 
@@ -60,7 +61,7 @@ func Open(ctx context.Context, store *db.Store, adminSecret string) (*Store, err
 	if err := keySchema.Ensure(ctx, store); err != nil {
 		return nil, err
 	}
-	return &Store{db: store, admin: hashOf(adminSecret)}, nil
+	return &Store{db: store, admin: &Key{Name: adminName, Scopes: []Scope{Scope(Admin)}, hash: hashOf(adminSecret)}}, nil
 }
 
 type keyRow struct {
@@ -74,6 +75,7 @@ var keyRows = query.NewTable("pawl_api_keys", "name, hash, scopes, created_at",
 
 func (row keyRow) key() Key {
 	key := Key{Name: row.name, CreatedAt: time.UnixMilli(row.createdAt).UTC()}
+	copy(key.hash[:], row.hash)
 	for scope := range strings.FieldsSeq(string(row.scopes)) {
 		key.Scopes = append(key.Scopes, Scope(scope))
 	}
@@ -112,7 +114,7 @@ func insert(ctx context.Context, tx *db.Tx, row keyRow) error {
 		return input.Invalid("name", "cannot be added: the limit is %d keys", maxKeys)
 	}
 	added, err := keyRows.InsertMissing(ctx, tx, []keyRow{row})
-	if err == nil && (added == 0 || row.name == adminKey.Name) {
+	if err == nil && (added == 0 || row.name == adminName) {
 		return fmt.Errorf("key %s: %w", row.name, ErrNameTaken)
 	}
 	return err

@@ -40,8 +40,8 @@ func (c *cache) expire() { c.expiredAt.Store(new(time.Now())) }
 // database is down it accepts only the admin key.
 func (s *Store) Verify(ctx context.Context, secret string) (*Key, error) {
 	sum := hashOf(secret)
-	if secret != "" && subtle.ConstantTimeCompare(sum[:], s.admin[:]) == 1 {
-		return adminKey, nil
+	if secret != "" && subtle.ConstantTimeCompare(sum[:], s.admin.hash[:]) == 1 {
+		return s.admin, nil
 	}
 	if !strings.HasPrefix(secret, prefix) {
 		return nil, ErrUnknownKey
@@ -94,9 +94,8 @@ func (s *Store) read() (any, error) {
 	}
 	fresh := &snapshot{keys: make(map[hash]*Key, len(rows)), begunAt: s.cache.lastRead}
 	for _, row := range rows {
-		var sum hash
-		copy(sum[:], row.hash)
-		fresh.keys[sum] = new(row.key())
+		key := row.key()
+		fresh.keys[key.hash] = &key
 	}
 	s.cache.latest.Store(fresh)
 	return nil, nil

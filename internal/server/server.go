@@ -35,7 +35,12 @@ type Options struct {
 }
 
 // Addresses are where a node listens. Public is zero if it has no such port.
-type Addresses struct{ Main, Public config.Address }
+type Addresses struct {
+	Main, Public config.Address
+	// SignIn is a link that signs one browser in to the console as the admin.
+	// Only the first start on a database has one.
+	SignIn string
+}
 
 // node is a server while it is put together and runs.
 type node struct {
@@ -67,6 +72,11 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		return err
 	}
 	addresses := Addresses{Main: n.addressOf(main)}
+	if token, err := n.api.Keys.FirstLink(ctx); err != nil {
+		return fmt.Errorf("make a sign-in link: %w", err)
+	} else if token != "" {
+		addresses.SignIn = addresses.Main.URL + apikey.LinkPath(token)
+	}
 	withdraw, err := cfg.Data.Announce(addresses.Main)
 	if err != nil {
 		n.Log.Warn("other commands will need --url to find this server", "error", err)
