@@ -52,6 +52,7 @@ func TestOperatorCommands(t *testing.T) {
 	}
 	contains(t, u.fails("jobs", "show", "99"), "job 99: not found")
 	contains(t, u.fails("jobs", "enqueue", "mail", "1", "--job-key", "\xff"), "valid UTF-8")
+	contains(t, u.fails("queues", "discard", "mail", "--job-key", ""), "not empty")
 	contains(t, u.fails("jobs", "enqueue", "mail", "1", "--key", "order-1"), "--job-key")
 	contains(t, newUser(t, "PAWL_URL="+n.url, "PAWL_KEY="+n.key).pawl("queues"), "mail")
 	n.kill()

@@ -29,7 +29,7 @@ func (jobsCommand) Help() string { return "For the filters of the list, see: paw
 // filterFlags choose among jobs. --key is taken by the API key.
 type filterFlags struct {
 	JobKey exact  `placeholder:"KEY" help:"Only the job with this key."`
-	Cause  string `placeholder:"TEXT" help:"Only jobs that are dead or cancelled with exactly this cause."`
+	Cause  exact  `placeholder:"TEXT" help:"Only jobs that are dead or cancelled with exactly this cause."`
 	Since  moment `placeholder:"TIME" help:"Only jobs created since a time in RFC 3339, or a duration ago."`
 	Until  moment `placeholder:"TIME" help:"Only jobs created before a time in RFC 3339, or a duration ago."`
 }
@@ -64,7 +64,7 @@ type jobsList struct {
 
 func (c *jobsList) Run(r *remote) error {
 	query := url.Values{
-		"queue": {c.Queue}, "state": {c.State}, "key": {string(c.JobKey)}, "cause": {c.Cause},
+		"queue": {c.Queue}, "state": {c.State}, "key": {string(c.JobKey)}, "cause": {string(c.Cause)},
 		"since": {c.Since.String()}, "until": {c.Until.String()}, "limit": {strconv.Itoa(c.Limit)}, "cursor": {c.Cursor},
 	}
 	return show(r, http.MethodGet, "/v1/jobs?"+query.Encode(), nil, func(page api.List[pawl.JobInfo]) {

@@ -170,7 +170,7 @@ type bulkArguments struct {
 }
 
 func (b *bulkArguments) run(r *remote, action, past string) error {
-	selection := api.Selection{State: pawl.State(b.State), Key: input.Exact(b.JobKey), Cause: b.Cause, Since: b.Since.at, Until: b.Until.at}
+	selection := api.Selection{State: pawl.State(b.State), Key: b.JobKey.ifGiven(), Cause: b.Cause.ifGiven(), Since: b.Since.at, Until: b.Until.at}
 	return show(r, http.MethodPost, b.path(action), selection, func(answer api.Count) {
 		fmt.Printf("%s %s.\n", past, countOfJobs(answer.Count))
 	})

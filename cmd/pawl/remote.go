@@ -97,14 +97,22 @@ func readPayload(argument string) (json.RawMessage, error) {
 	return payload, nil
 }
 
-// exact is an argument that identifies something.
+// exact is an argument that identifies something. An empty one is refused: it
+// comes from an unset variable, and would mean "no key" or "every job".
 type exact string
 
 // Decode reads the argument itself, which kong would mend if it were not valid UTF-8.
 func (e *exact) Decode(ctx *kong.DecodeContext) error {
 	token, err := ctx.Scan.PopValue("text")
-	if *e = exact(fmt.Sprint(token.Value)); err == nil && !utf8.ValidString(string(*e)) {
-		return input.Invalid("the value", "must be valid UTF-8")
+	if *e = exact(fmt.Sprint(token.Value)); err == nil && (*e == "" || !utf8.ValidString(string(*e))) {
+		return input.Invalid("the value", "must be valid UTF-8, and not empty")
 	}
 	return err
+}
+
+func (e exact) ifGiven() *input.Exact {
+	if e == "" {
+		return nil
+	}
+	return new(input.Exact(e))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,6 +42,7 @@ func TestWorkTurnsExitsIntoOutcomes(t *testing.T) {
 		{"echo no such user >&2; exit 65", pawl.Dead, 1, "exit status 65: no such user"},
 		{"yes | head -c 100000 >&2; echo the end >&2; exit 3", pawl.Dead, 2, "y\nthe end"},
 		{"yes | head -c 3000000", pawl.Dead, 1, "over the limit"},
+		{"yes [ | head -n 1001; yes ] | head -n 1001", pawl.Dead, 1, "its result must be nested at most"},
 	} {
 		job := n.awaitJob(n.script(test.script), test.state)
 		if job.Attempts != test.attempts || test.state == pawl.Done && string(job.Result) != test.want {
@@ -99,6 +101,22 @@ func TestWorkKillsWhatHasLostItsJob(t *testing.T) {
 	n.kill()
 	awaitKill()
 	worker.await("could not be renewed")
+}
+
+func TestProgramsDieWithTheirWorker(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can do this")
+	}
+	t.Parallel()
+	u := newUser(t)
+	n := u.serve()
+	worker := u.work()
+	must(t, syscall.Mkfifo(u.path("later"), 0o600))
+	n.awaitJob(n.script("(cat later >left) >/dev/null 2>&1 &"), pawl.Done)
+	_, awaitKill := u.stuck(n, "orphan")
+	worker.kill()
+	awaitKill()
+	u.start("sh", "-c", "echo >later").succeeds() // what a finished program left behind lives on
 }
 
 func TestWorkFinishesOrHandsBackWhenTerminated(t *testing.T) {

@@ -5,23 +5,22 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/dburl"
 	"github.com/pawl/pawl/internal/input"
 )
 
 // Database is a database's URL. It prints without its credentials and options.
 type Database string
 
-var kinds = map[string]backend.Kind{
-	"sqlite":   backend.SQLite,
-	"postgres": backend.Postgres, "postgresql": backend.Postgres,
-	"mysql": backend.MySQL, "mariadb": backend.MySQL,
-}
-
 func sqliteAt(path string) Database { return Database("sqlite:" + path) }
 
 func (d Database) check() error {
-	scheme, rest, _ := strings.Cut(string(d), ":")
-	if _, known := kinds[scheme]; d != "" && (!known || rest == "" || rest == ":memory:") {
+	kind, target, err := dburl.Parse(string(d))
+	usable := strings.Contains(target, "://")
+	if kind == backend.SQLite {
+		usable = target != "" && target != ":memory:"
+	}
+	if d != "" && (err != nil || !usable) {
 		return input.Invalid("database", "must be postgres://..., mysql://... or sqlite: and the path of a file")
 	}
 	return nil
@@ -29,14 +28,14 @@ func (d Database) check() error {
 
 // Kind returns the family of the database.
 func (d Database) Kind() backend.Kind {
-	scheme, _, _ := strings.Cut(string(d), ":")
-	return kinds[scheme]
+	kind, _, _ := dburl.Parse(string(d))
+	return kind
 }
 
 // File returns the path of a SQLite database.
 func (d Database) File() (path string, ok bool) {
-	path, ok = strings.CutPrefix(string(d), "sqlite:")
-	return strings.TrimPrefix(path, "//"), ok
+	kind, target, err := dburl.Parse(string(d))
+	return target, err == nil && kind == backend.SQLite
 }
 
 func (d Database) String() string {

@@ -39,7 +39,8 @@ func (d *document) decode(text []byte, target any) error {
 	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(input.TrimBOM(text)), "\r\n", "\n")), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		// The error's own text shows the lines around it, secrets and all.
-		return d.at(syntax.GetToken().Position.Line, "%s%s", syntax.GetMessage(), syntaxHint(text))
+		line := syntax.GetToken().Position.Line
+		return d.at(line, "%s%s", syntax.GetMessage(), syntaxHint(text, line))
 	} else if err != nil {
 		return fmt.Errorf("%s: the file is not valid YAML", d.path)
 	}
@@ -65,11 +66,23 @@ func (d *document) decode(text []byte, target any) error {
 	return d.locate(lenient.Decode(d.json, target))
 }
 
-var bareInBraces = regexp.MustCompile(`[{\[].*[ \[]\$\{`)
+// slips are mistakes that the parser's own messages do not explain.
+var slips = []struct {
+	pattern *regexp.Regexp
+	hint    string
+}{
+	{regexp.MustCompile(`[{\[].*[ \[]\$\{`), `inside braces or brackets, write "${NAME}" in quotes`},
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`^[ \w-]*(:?[\x{a0}\x{3000}]|：)`), "a key needs a plain colon and plain spaces, not full-width or no-break ones"},
+}
 
-func syntaxHint(text []byte) string {
-	if bareInBraces.Match(text) {
-		return ` (inside braces or brackets, write "${NAME}" in quotes)`
+func syntaxHint(text []byte, line int) string {
+	if lines := strings.Split(string(text), "\n"); line >= 1 && line <= len(lines) {
+		for _, slip := range slips {
+			if slip.pattern.MatchString(lines[line-1]) {
+				return " (" + slip.hint + ")"
+			}
+		}
 	}
 	return ""
 }

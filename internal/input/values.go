@@ -34,13 +34,10 @@ func Within(parent string, err error) error {
 	return err
 }
 
-// CheckName applies the engine's rule for the name of a queue.
+// CheckName is [pawl.CheckName], which here tells a missing name from a bad one.
 func CheckName(field, name string) error {
 	if name == "" {
 		return Invalid(field, "is required")
 	}
-	if invalid, ok := errors.AsType[*pawl.InvalidError](pawl.Settings{DeadTo: name}.Check()); ok {
-		return Invalid(field, "%s", invalid.Reason)
-	}
-	return nil
+	return pawl.CheckName(field, name)
 }

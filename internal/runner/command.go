@@ -37,7 +37,7 @@ func (r *Runner) execute(ctx context.Context, job api.ClaimedJob) (json.RawMessa
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(job.Payload), stdout, io.MultiWriter(stderr, r.Stderr)
 	command.Env, command.WaitDelay = environment(job), pipeWait
 	killAsGroup(command)
-	switch err := command.Run(); {
+	switch err := runTethered(command); {
 	case command.ProcessState != nil && command.ProcessState.Success():
 		return resultOf(stdout)
 	case ctx.Err() != nil:

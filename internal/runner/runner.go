@@ -131,7 +131,12 @@ func (r *Runner) work(s shift, job api.ClaimedJob) {
 			action, report = "fail", api.Fail{Token: job.Token, Error: err.Error(), Permanent: permanent}
 		}
 	}
-	if state, err := r.report(s.reporting, job, action, report); err != nil {
+	state, err := r.report(s.reporting, job, action, report)
+	if action == "done" && client.Status(err) == http.StatusUnprocessableEntity { // left alone, the work would be repeated
+		action, report = "fail", api.Fail{Token: job.Token, Error: "the command succeeded, but its " + err.Error(), Permanent: true}
+		state, err = r.report(s.reporting, job, action, report)
+	}
+	if err != nil {
 		log.Warn("could not report "+action, "error", err)
 	} else {
 		log.Info(action, "state", state)

@@ -60,12 +60,14 @@ var decoder = input.NewDecoder()
 
 // readBody takes JSON whatever the Content-Type says, so that plain curl -d works.
 func (c *call) readBody(target any) error {
-	if c.request.ContentLength == 0 {
-		return nil
-	}
 	body, err := c.receive()
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+	switch empty := len(bytes.TrimSpace(body)) == 0; {
+	case err != nil:
 		return err
+	case empty && c.request.Method == http.MethodPut: // a forgotten body must not erase what is stored
+		return input.Invalid("body", "is required, since it replaces what is stored")
+	case empty:
+		return nil
 	}
 	err = decoder.Decode(body, target)
 	if invalid, ok := errors.AsType[*pawl.InvalidError](err); ok && invalid.Field == "" {
@@ -77,6 +79,9 @@ func (c *call) readBody(target any) error {
 // receive takes memory as the bytes come, not as they are announced.
 func (c *call) receive() ([]byte, error) {
 	limit := c.route.maxBody
+	if c.request.ContentLength == 0 {
+		return nil, nil
+	}
 	if c.request.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(limit)
 	}

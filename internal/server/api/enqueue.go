@@ -118,16 +118,15 @@ func (a *API) enqueueMany(c *call, in *newJobs) (out enqueuedJobs, err error) {
 // describeReceipts cannot fail, since the jobs are stored. A first job that
 // cannot be read, or has no room, is given by its id, queue and key alone.
 func (a *API) describeReceipts(c *call, requests []pawl.Request, receipts []pawl.Receipt) []Enqueued {
+	firsts, size := a.firstJobs(c, receipts), 0
 	jobs := make([]Enqueued, len(receipts))
-	reading, size := true, 0
 	for i, receipt := range receipts {
 		job := receipt.Job
-		if job == nil && reading {
-			first, err := a.Engine.Job(c.ctx, receipt.ID)
-			if err == nil {
-				job, size = first, size+sizeOf(first)
+		if first := firsts[receipt.ID]; job == nil && first != nil {
+			// Many repeats of one job are read once, but each is written out.
+			if size += sizeOf(first); size <= maxBatchBody && c.holdMemory(size) == nil {
+				job = first
 			}
-			reading = err == nil && size <= maxBatchBody && c.holdMemory(size) == nil
 		}
 		if job == nil {
 			job = &pawl.JobInfo{ID: receipt.ID, Queue: requests[i].Queue, Key: requests[i].Key}
@@ -135,6 +134,27 @@ func (a *API) describeReceipts(c *call, requests []pawl.Request, receipts []pawl
 		jobs[i] = Enqueued{*job, receipt.Duplicate}
 	}
 	return jobs
+}
+
+// firstJobs reads the jobs that receipts repeat, as far as there is room.
+func (a *API) firstJobs(c *call, receipts []pawl.Receipt) map[pawl.ID]*pawl.JobInfo {
+	var ids []pawl.ID
+	for _, receipt := range receipts {
+		if receipt.Duplicate {
+			ids = append(ids, receipt.ID)
+		}
+	}
+	firsts, size := map[pawl.ID]*pawl.JobInfo{}, 0
+	for ids := range slices.Chunk(ids, pawl.MaxBatch) {
+		jobs, next, err := a.Engine.Jobs(c.ctx, pawl.Filter{IDs: ids}, pawl.Page{Limit: len(ids)})
+		for _, job := range jobs {
+			firsts[job.ID], size = job, size+sizeOf(job)
+		}
+		if err != nil || next != "" || size > maxBatchBody || c.holdMemory(size) != nil {
+			break
+		}
+	}
+	return firsts
 }
 
 func sizeOf(job *pawl.JobInfo) int {

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -71,7 +73,7 @@ func TestBadEnqueuesNameTheirFault(t *testing.T) {
 	f.expect("POST /v1/queues/a%20b/jobs", `{"payload":1}`, 422, "queue must be 1 to 128 letters")
 	f.expect("POST /v1/queues/pawl.own/jobs", `{"payload":1}`, 422, "Pawl's own")
 	f.expect("POST /v1/queues/pawl.own/claim", "", 422, "Pawl's own")
-	f.expect("PUT /v1/queues/pawl.own", "", 422, "Pawl's own")
+	f.expect("PUT /v1/queues/pawl.own", "{}", 422, "Pawl's own")
 	f.expect(enqueue+"?delay=1h", `{"payload":1}`, 422, "delay is not a query parameter")
 	f.expect("GET /v1/jobs", "", 200, `{"items":[],"next":null}`)
 	eventually(t, func() bool { return f.capacity.bytes.inUse() == 0 })
@@ -128,4 +130,34 @@ func TestBatchIsAllOrNone(t *testing.T) {
 		t.Errorf("got %+v", jobs)
 	}
 	f.check(exchange{request: post, body: both, status: 200, lacks: `"duplicate":false`})
+}
+
+func TestRepeatsInABatchAreDescribedWhileThereIsRoom(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, database string) {
+		f := newFixture(t, database)
+		jobs := make([]string, pawl.MaxBatch+1)
+		for i := range jobs {
+			jobs[i] = fmt.Sprintf(`{"queue":"q%d","key":"%d","payload":%[2]d}`, i%2, i)
+		}
+		body := `{"jobs":[` + strings.Join(jobs, ",") + `]}`
+		f.expect("POST /v1/jobs", body, 201, "")
+		f.expect("POST /v1/jobs/1/cancel", "", 200, "")
+		for i, job := range parse[enqueuedJobs](t, f.expect("POST /v1/jobs", body, 200, `"state":"cancelled"`)).Jobs {
+			if !job.Duplicate || job.State == "" || string(job.Payload) != job.Key || job.Key != strconv.Itoa(i) {
+				t.Fatalf("repeat %d is %+v", i, job)
+			}
+		}
+
+		// A short repeat can have a long answer.
+		f.expect("POST /v1/queues/big/jobs", `{"key":"k","payload":1}`, 201, "")
+		held := parse[Claimed](t, f.expect("POST /v1/queues/big/claim", "", 200, "token")).Jobs[0]
+		f.expect("POST /v1/jobs/"+held.ID.String()+"/done", `{"token":"`+held.Token+`","result":`+stringOfSize(100<<10)+`}`, 200, "")
+		f.capacity.bytes.shrink(1 << 20)
+		const repeat = `{"queue":"big","key":"k","payload":1}`
+		got := parse[enqueuedJobs](t, f.expect("POST /v1/jobs", `{"jobs":[`+strings.Repeat(repeat+",", 19)+repeat+`]}`, 200, "")).Jobs
+		if first, last := got[0], got[19]; first.State != pawl.Done || last.State != "" || last.ID != held.ID {
+			t.Errorf("the first repeat is %s, and the last is job %v, %q", first.State, last.ID, last.State)
+		}
+	})
 }

@@ -28,7 +28,7 @@ func TestQueueSettings(t *testing.T) {
 	f.expect(claim, "", 200, `{"jobs":[]}`)
 	read := f.expect("GET /v1/queues/q", "", 200, `"ready":1,"running":1`).body
 	f.expect(put, read, 200, read)
-	f.expect(put, "", 200, `"paused":true`)
+	f.expect(put, "{}", 200, `"paused":true`)
 	f.expect(put, `{"paused":false}`, 200, `"paused":false`)
 	f.expect("POST /v1/queues/q/resume", "{}", 200, `"paused":false`)
 }
@@ -118,4 +118,16 @@ func TestDatabaseErrorsAreNotShown(t *testing.T) {
 	_, err := f.Engine.Store().ExecContext(t.Context(), "DROP TABLE pawl_api_keys")
 	must(t, err)
 	f.check(exchange{request: "GET /v1/keys", status: 500, has: "the server's log says why", lacks: "pawl_api_keys"})
+}
+
+func TestAnEmptyValueNeverMeansEverything(t *testing.T) {
+	f := onSQLite(t)
+	f.expect("PUT /v1/queues/q", `{"retry":[],"concurrency":3}`, 200, "")
+	job, token := f.hold("q")
+	f.expect(job+"/fail", `{`+token+`}`, 200, `"dead"`)
+	f.expect("POST /v1/queues/q/discard", `{"key":""}`, 422, "key must not be empty")
+	f.expect("POST /v1/queues/q/redrive", `{"cause":""}`, 422, "cause must not be empty")
+	f.expect("PUT /v1/queues/q", "", 422, "body is required")
+	f.expect("GET /v1/queues/q", "", 200, `"concurrency":3`)
+	f.expect("POST /v1/queues/q/discard", `{"key":null,"cause":"failed"}`, 200, `"count":1`)
 }

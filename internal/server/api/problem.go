@@ -65,6 +65,9 @@ func (a *API) explain(c *call, err error) *Problem {
 		problem.Field = invalid.Field
 		return problem
 	}
+	if errors.Is(err, pawl.ErrCompletionFailed) { // its text goes on with a hook's
+		return refusal(http.StatusConflict, "%v: the job's errors say why", pawl.ErrCompletionFailed).coded("completion_failed")
+	}
 	for _, shown := range shownErrors {
 		if errors.Is(err, shown.err) {
 			return refusal(shown.status, "%v", err).coded(shown.code)

@@ -26,11 +26,26 @@ type queueSettings struct {
 
 // Selection chooses the jobs of a queue for a bulk action.
 type Selection struct {
-	State pawl.State  `json:"state,omitempty" default:"dead"`
-	Key   input.Exact `json:"key,omitempty"`
-	Cause string      `json:"cause,omitempty" doc:"Exactly as a job gives it."`
-	Since time.Time   `json:"since,omitzero" doc:"Created at or after this time."`
-	Until time.Time   `json:"until,omitzero" doc:"Created before this time."`
+	State pawl.State   `json:"state,omitempty" default:"dead"`
+	Key   *input.Exact `json:"key,omitempty"`
+	Cause *input.Exact `json:"cause,omitempty" doc:"Exactly as a job gives it."`
+	Since time.Time    `json:"since,omitzero" doc:"Created at or after this time."`
+	Until time.Time    `json:"until,omitzero" doc:"Created before this time."`
+}
+
+// filter refuses an empty key or cause, which would choose every job.
+func (s *Selection) filter(queue string) (filter pawl.Filter, err error) {
+	text := func(field string, value *input.Exact) string {
+		if value == nil {
+			return ""
+		}
+		if *value == "" {
+			err = input.Invalid(field, "must not be empty: leave it out to choose every job")
+		}
+		return string(*value)
+	}
+	filter = pawl.Filter{Queue: queue, State: s.State, Key: text("key", s.Key), Cause: text("cause", s.Cause), Since: s.Since, Until: s.Until}
+	return filter, err
 }
 
 // Count is how many jobs a bulk action changed.
@@ -94,9 +109,11 @@ func (a *API) onQueue(act func(operator.Operator, context.Context, string) error
 
 func inBulk(act func(operator.Operator, context.Context, pawl.Filter, func(int)) (int, error)) func(*call, *Selection) (Count, error) {
 	return func(c *call, in *Selection) (Count, error) {
-		n, err := act(c.operator(), c.ctx, pawl.Filter{
-			Queue: c.path("queue"), State: in.State, Key: string(in.Key), Cause: in.Cause, Since: in.Since, Until: in.Until,
-		}, nil)
+		filter, err := in.filter(c.path("queue"))
+		if err != nil {
+			return Count{}, err
+		}
+		n, err := act(c.operator(), c.ctx, filter, nil)
 		return Count{n}, err
 	}
 }

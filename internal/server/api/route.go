@@ -45,7 +45,7 @@ const defaultTimeout = 30 * time.Second
 // none is the body of a request or an answer that has none.
 type none struct{}
 
-// handle adds a route that takes and answers JSON. An empty body is a zero In.
+// handle adds a route that takes and answers JSON. An empty body is a zero In, except in a PUT.
 func handle[In, Out any](a *API, who access, r route, handler func(c *call, in *In) (Out, error)) {
 	a.add(who, &r, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(c *call) error {
 		var in In

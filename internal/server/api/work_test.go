@@ -1,6 +1,8 @@
 package api
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/db"
 )
 
 const claim = "POST /v1/queues/q/claim"
@@ -104,4 +107,19 @@ func TestAKeyRevokedDuringALongPollGetsNoJob(t *testing.T) {
 		t.Errorf("got %d %s", got.status, got.body)
 	}
 	f.expect("GET /v1/jobs/1", "", 200, `"state":"ready","attempts":0`)
+}
+
+func TestACompletionThatFailsIsAConflict(t *testing.T) {
+	f := onSQLite(t)
+	f.Engine.Hook("q", pawl.Hooks{OnSettle: func(_ context.Context, _ *db.Tx, job pawl.Settlement) error {
+		if job.State == pawl.Done {
+			return errors.New("no such table: ledger")
+		}
+		return nil
+	}})
+	job, token := f.hold("q")
+	f.check(
+		exchange{request: job + "/done", body: "{" + token + "}", status: 409, has: `"code":"completion_failed"`, lacks: "ledger"},
+		exchange{request: "GET /v1/jobs/1", status: 200, has: "no such table: ledger", lacks: `"state":"done"`},
+	)
 }
