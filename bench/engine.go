@@ -33,7 +33,7 @@ const (
 // with an optional WHERE clause.
 type jobRows struct{ ready, running, done, keyed string }
 
-type measurement[E engine] func(context.Context, trial, E) (outcome, error)
+type measurement[E any] func(context.Context, trial, E) (outcome, error)
 
 var engineLog = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
@@ -50,7 +50,7 @@ func pawlAlone(measure measurement[*pawlEngine]) []contender {
 	return []contender{enter("pawl", nil, openPawl, measure)}
 }
 
-func enter[E engine](name string, databases []string, open func(context.Context, trial) (E, error), measure measurement[E]) contender {
+func enter[E interface{ close() error }](name string, databases []string, open func(context.Context, trial) (E, error), measure measurement[E]) contender {
 	return contender{name, databases, func(ctx context.Context, t trial) (outcome, error) {
 		e, err := open(ctx, t)
 		if err != nil {

@@ -24,6 +24,10 @@ func main() {
 }
 
 func bench(ctx context.Context) (err error) {
+	if size := os.Getenv(bareVariable); size != "" {
+		signal.Reset()
+		return serveBare(size)
+	}
 	opts, err := parseOptions()
 	if err != nil {
 		return err
