@@ -58,11 +58,36 @@ func (ch *change) replacePayloads(ctx context.Context, bodies []body) error {
 }
 
 // erase removes jobs that this transaction inserted, and that are in no line.
-func (ch *change) erase(ctx context.Context, ids []int64) error {
+func (ch *change) erase(ctx context.Context, jobs []*newJob) error {
+	var ids, large []int64
+	for _, job := range jobs {
+		if ids = append(ids, job.id); inline(job.payload) == nil {
+			large = append(large, job.id) // on MySQL, deleting what is missing locks a gap
+		}
+	}
 	if err := query.Delete(ctx, ch, placements, ids); err != nil {
 		return err
 	}
-	return query.Delete(ctx, ch, largePayloads, ids)
+	return query.Delete(ctx, ch, largePayloads, large)
+}
+
+// inPieces gives use the bodies of ids, in order, as many at a time as fit in memory.
+func (ch *change) inPieces(ctx context.Context, ids []int64, use func(bodies []body) error) error {
+	for len(ids) > 0 {
+		n, err := fitting(ctx, ch, ids)
+		if err != nil {
+			return err
+		}
+		bodies, err := readBodies(ctx, ch, ids[:n])
+		if err != nil {
+			return err
+		}
+		if err := use(pluck(ids[:n], func(id int64) body { return bodies[id] })); err != nil {
+			return err
+		}
+		ids = ids[n:]
+	}
+	return nil
 }
 
 // readBodies finds jobs, live or finished, by id.

@@ -15,28 +15,33 @@ import (
 // call is one call of a handler, from its claim until its jobs are settled.
 type call struct {
 	hand   *hand
-	leases []*Lease
+	runs   []*run
+	length time.Duration // of its leases
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
 	unanswered atomic.Int64 // reports
-	holding
 }
 
 // run is one job in a handler's hands.
 type run struct {
-	client *Client
+	call   *call
 	lease  *Lease
 	onDone []func(context.Context, *db.Tx) error
 	result []byte
 	err    error
+
+	// These are the keeper's. The time is this machine's, and taken before the
+	// request, so the lease ends here no later than in the database.
+	renewedAt time.Time
+	lost      bool
 }
 
 // newCall takes leases that were granted no sooner than asked.
 func (h *hand) newCall(leases []*Lease, asked time.Time) *call {
-	c := &call{hand: h, leases: leases}
+	c := &call{hand: h, length: leases[0].Until.Sub(leases[0].StartedAt)}
+	c.runs = pluck(leases, func(lease *Lease) *run { return &run{call: c, lease: lease, renewedAt: asked} })
 	c.ctx, c.cancel = context.WithCancelCause(h.limited)
-	c.length, c.renewedAt = leases[0].Until.Sub(leases[0].StartedAt), asked
 	c.unanswered.Store(int64(len(leases)))
 	h.unsettled.Add(1)
 	return c
@@ -46,23 +51,21 @@ var errGoexit = errors.New("the handler ended its goroutine without returning")
 
 // run calls the handler, and sends off its outcomes without waiting for them.
 func (c *call) run() {
-	client := c.hand.client
-	runs := pluck(c.leases, func(lease *Lease) *run { return &run{client: client, lease: lease} })
-	ctx, endSpan := startSpan(c.ctx, c.leases)
+	ctx, endSpan := startSpan(c.ctx, c.runs)
 	err := errGoexit
 	defer func() {
 		endSpan(err)
 		stopped := context.Cause(c.ctx)
 		c.cancel(nil)
-		for _, r := range runs {
-			c.send(r.report(cmp.Or(r.err, err), stopped, client.keeper.spared(c, r.lease)))
+		for _, r := range c.runs {
+			c.send(r.report(cmp.Or(r.err, err), stopped, c.hand.client.keeper.spared(r)))
 		}
 	}()
 	if stopped := context.Cause(c.ctx); stopped != nil && !errors.Is(stopped, ErrTimeout) {
 		err = stopped
 		return
 	}
-	err = guarded(func() error { return c.hand.handle(ctx, runs) })
+	err = guarded(func() error { return c.hand.handle(ctx, c.runs) })
 }
 
 // send settles a report. Only one that meets trouble needs a goroutine.
@@ -116,7 +119,7 @@ func (r *run) report(err, stopped error, spared bool) *report {
 // settleUntilAnswered outlasts a database that is down. A repeat after an
 // unknown commit is safe: the token shows whether the first was applied.
 func (c *Client) settleUntilAnswered(ctx context.Context, r *report) {
-	for {
+	for giveUp := time.Now().Add(time.Minute); ; {
 		switch err := c.settle(ctx, []*report{r})[0].Err; {
 		case err == nil, errors.Is(err, ErrCompletionFailed): // that one is in the job's errors
 		case ctx.Err() != nil:
@@ -125,7 +128,7 @@ func (c *Client) settleUntilAnswered(ctx context.Context, r *report) {
 			c.log.Warn("a job's outcome was dropped: its lease was lost, or it was cancelled", "id", r.id)
 		default:
 			c.logTrouble(ctx, "settle jobs", err)
-			if backend.Passing(err) && sleep(ctx, pauseAfterError) {
+			if (backend.Passing(err) || time.Now().Before(giveUp)) && sleep(ctx, pauseAfterError) {
 				continue
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
 )
 
@@ -58,6 +59,17 @@ func (c *Client) apply(ctx context.Context, tx *db.Tx, guest bool, fn func(*chan
 		tx.AfterCommit(func() { c.wakeups.announce(ch.woken) })
 	}
 	return newTallies.Insert(ctx, ch, ch.tallyRows())
+}
+
+// readCommitted lets read see what has committed, where the transaction itself
+// may not: a caller's on MySQL keeps its first snapshot. A locking read would
+// see past that, but locks the gaps where rows are missing, and so stops other
+// jobs. The reserved connection is one that callers cannot use up.
+func (ch *change) readCommitted(ctx context.Context, read func(query.On) error) error {
+	if !ch.guest || ch.Backend().Kind != backend.MySQL {
+		return read(ch)
+	}
+	return ch.client.store.Tx(backend.Urgent(ctx), func(tx *db.Tx) error { return read(tx) })
 }
 
 // move records that a job of queue went from one state to another.

@@ -3,7 +3,11 @@ package pawl
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
+
+	"github.com/pawl/pawl/internal/backend"
 )
 
 // ClaimOptions say what [Client.Claim] asks for.
@@ -40,7 +44,7 @@ func (c *Client) Claim(ctx context.Context, queue string, options ClaimOptions) 
 	defer c.wakeups.unsubscribe(queue)
 	waitCtx, cancel := context.WithTimeout(ctx, options.Wait)
 	defer cancel()
-	for {
+	for began := time.Now(); ; {
 		claimed, err := c.claimOnce(ctx, queue, options)
 		if claimed.more || err != nil {
 			bell.ring() // for the next claimer that is waiting
@@ -48,7 +52,15 @@ func (c *Client) Claim(ctx context.Context, queue string, options ClaimOptions) 
 		if err != nil || len(claimed.leases) > 0 {
 			return claimed.leases, err
 		}
-		if !claimed.more && !bell.wait(waitCtx, c.until(claimed.retryAt)) {
+		limit := c.until(claimed.retryAt)
+		if !c.registry.isRunning() {
+			limit = min(limit, pollEvery) // nothing else here polls
+		}
+		// A hook may have stopped every job of a full claim. Try the next ones, for a while.
+		if claimed.more && time.Since(began) < max(options.Wait, time.Second) {
+			continue
+		}
+		if !bell.wait(waitCtx, limit) {
 			return nil, ctx.Err()
 		}
 	}
@@ -80,16 +92,45 @@ func (c *Client) claimOnce(ctx context.Context, queue string, options ClaimOptio
 	c.node.noteClaim(queue)
 	options.Worker = cleanText(options.Worker, maxWorker)
 	call := &claimCall{queue: queue, ClaimOptions: options}
-	uncancelled := context.WithoutCancel(ctx)
-	if err := c.claims.Do(uncancelled, call); err != nil {
+	answer := make(chan error, 1)
+	c.claims.Go(ctx, call, func(err error) { answer <- err })
+	var err error
+	select {
+	case err = <-answer:
+	case <-ctx.Done():
+		returned := newBell()
+		go func() {
+			defer returned.ring()
+			<-answer
+			c.giveBack(call.leases)
+		}()
+		returned.wait(context.Background(), lastCall)
+		return claimed{}, ctx.Err()
+	}
+	if errors.Is(err, ErrUnknown) {
+		go c.giveBack(call.leases)
+	}
+	if err != nil {
 		return claimed{}, err
 	}
-	call.leases = c.beforeRun(ctx, queue, call.leases)
-	if err := ctx.Err(); err != nil {
-		c.settle(uncancelled, pluck(call.leases, func(lease *Lease) *report { return reportOn(lease, handBack) }))
-		return claimed{}, err
+	if call.leases = c.beforeRun(ctx, queue, call.leases); ctx.Err() != nil {
+		c.giveBack(call.leases)
+		return claimed{}, ctx.Err()
 	}
 	return call.claimed, nil
+}
+
+// giveBack undoes a claim, which may not have committed, whose jobs nobody has
+// seen. If the database stays away, their leases run out.
+func (c *Client) giveBack(leases []*Lease) {
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
+	defer cancel()
+	for {
+		answers := c.settle(ctx, pluck(leases, func(lease *Lease) *report { return reportOn(lease, handBack) }))
+		if !slices.ContainsFunc(answers, func(s Settled) bool { return backend.Passing(s.Err) }) || !sleep(ctx, pauseAfterError) {
+			return
+		}
+	}
 }
 
 func (c *Client) claimBatch(ctx context.Context, calls []*claimCall) error {
@@ -133,7 +174,7 @@ func (ch *change) claim(ctx context.Context, queue queueRow, calls []*claimCall)
 	for _, call := range calls {
 		var own []readyJob
 		own, jobs = jobs[:min(call.Max, len(jobs))], jobs[min(call.Max, len(jobs)):]
-		terms := start{secret, millis(cmp.Or(Duration(call.Lease), queue.settings.Lease)), call.Worker}
+		terms := start{secret, queue.settings.leaseEnd(0, millis(cmp.Or(Duration(call.Lease), queue.settings.Lease))), call.Worker}
 		call.claimed = claimed{ch.leases(queue, own, terms), more && gate.allowed == wanted, gate.retryAt}
 		for _, job := range own {
 			starts[terms] = append(starts[terms], job.id)

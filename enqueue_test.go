@@ -71,7 +71,8 @@ func TestOwnQueuesAreOnlyForPawl(t *testing.T) {
 		r.ok(err)
 		_, err = r.Claim(r.ctx, "pawl.own", pawl.ClaimOptions{})
 		_, scheduled := r.PutSchedule(r.ctx, pawl.Schedule{Name: "s", Cron: "@daily", Queue: "pawl.own"})
-		for _, err := range []error{err, scheduled, r.Configure(r.ctx, "q", pawl.Settings{DeadTo: "pawl.own"})} {
+		pawl.NewQueue[string](r.Client, "pawl.own").Handle(nil)
+		for _, err := range []error{err, scheduled, r.Run(r.ctx), r.Configure(r.ctx, "q", pawl.Settings{DeadTo: "pawl.own"})} {
 			equal(r, errors.As(err, new(*pawl.InvalidError)), true)
 		}
 		equal(r, r.counts("pawl.own"), pawl.Counts{Ready: 1})
@@ -256,8 +257,20 @@ func TestACallersSnapshotDoesNotHideAKey(t *testing.T) {
 		receipts, err := r.EnqueueTx(r.ctx, tx, request("q", "partner", pawl.Key("p")), request("q", "a", pawl.Key("k")))
 		r.ok(err)
 		equal(r, receipts[1], pawl.Receipt{ID: id, Duplicate: true})
+		respelled, err := r.EnqueueTx(r.ctx, tx, pawl.Request{Queue: "q", Key: "k", Payload: []byte(`"\u0061"`)})
+		r.ok(err)
+		equal(r, respelled[0].ID, id)
+		revived, err := r.declare().ReviveTx(r.ctx, tx, "k")
+		equal(r, revived || err != nil, false)
+		_, err = r.declare().ReviveTx(r.ctx, tx, "missing")
+		r.is(err, pawl.ErrNotFound)
+
+		// None of that locked a gap that other jobs need.
+		large := strings.Repeat("x", 5000)
+		r.add(large, pawl.Key("m"))
+		r.settle(r.take("a", large), nil)
 		r.ok(tx.Commit())
-		r.take("takes the snapshot", "a", "partner")
+		r.take("takes the snapshot", "partner")
 	})
 }
 

@@ -30,7 +30,11 @@ func (ch *change) openGate(ctx context.Context, queue queueRow, wanted int) (*ga
 	if !queue.settings.limited() {
 		return g, nil
 	}
-	locked, err := readQueues(ctx, ch, "WHERE name = ? {lock}", queue.name)
+	var locked queueSet
+	err := query.Impatiently(ctx, ch, func() (err error) { // other queues' claims share this transaction
+		locked, err = readQueues(ctx, ch, "WHERE name = ? {lock}", queue.name)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,9 @@ package pawl
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
@@ -28,11 +30,17 @@ func (j *Job[T]) OnDone(fn func(ctx context.Context, tx *db.Tx) error) {
 	j.run.onDone = append(j.run.onDone, fn)
 }
 
-// Checkpoint commits fn now, in a transaction of its own, if the job is still
-// held. Otherwise it returns [ErrLeaseLost]. As in [db.Store.Tx], fn may run again.
+// Checkpoint commits fn now, in a transaction of its own, and renews the lease.
+// It returns [ErrLeaseLost] if the job is no longer held, and [ErrTimeout] past
+// its time limit. As in [db.Store.Tx], fn may run again. It must take less than
+// half a lease, since nothing can renew the job meanwhile.
 func (j *Job[T]) Checkpoint(ctx context.Context, fn func(ctx context.Context, tx *db.Tx) error) error {
-	c := j.run.client
-	return c.store.Tx(ctx, func(tx *db.Tx) error {
+	c := j.run.call.hand.client
+	if errors.Is(context.Cause(j.run.call.ctx), ErrTimeout) {
+		return ErrTimeout
+	}
+	var renewedAt time.Time
+	err := c.store.Tx(ctx, func(tx *db.Tx) error {
 		token, err := query.Value[int64](ctx, tx, "SELECT token FROM pawl_jobs WHERE id = ? {lock}", int64(j.ID))
 		if err != nil {
 			return err
@@ -43,10 +51,15 @@ func (j *Job[T]) Checkpoint(ctx context.Context, fn func(ctx context.Context, tx
 		if err := fn(ctx, tx); err != nil {
 			return err
 		}
-		// Renewals passed over the job while it was locked.
-		_, err = query.Exec(ctx, tx, "UPDATE pawl_jobs SET lease_until = lease + ? WHERE id = ?", c.now(), int64(j.ID))
+		renewedAt = time.Now()
+		until := min(c.now()+millis(j.run.call.length), j.Deadline.Add(overtime).UnixMilli())
+		_, err = query.Exec(ctx, tx, "UPDATE pawl_jobs SET lease_until = ? WHERE id = ?", until, int64(j.ID))
 		return err
 	})
+	if err == nil {
+		c.keeper.noteRenewed(j.run, renewedAt)
+	}
+	return err
 }
 
 // SetResult keeps result, as JSON of at most [MaxPayload] bytes, with the job
@@ -97,7 +110,7 @@ func (q *Queue[T]) Handle(handler func(ctx context.Context, job *Job[T]) error, 
 // are handed back, and spend no attempt. HandleBatch panics unless size is
 // from 1 to [MaxBatch].
 func (q *Queue[T]) HandleBatch(size int, handler func(ctx context.Context, jobs []*Job[T]) error, options ...HandlerOption) {
-	w := &worker{client: q.client, queue: q.name, size: size, slots: 4}
+	w := &worker{client: q.client, queue: q.name, declare: q.declare, size: size, slots: 4}
 	for _, option := range options {
 		option(w)
 	}

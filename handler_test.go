@@ -353,3 +353,32 @@ func TestTheTraceReachesTheHandler(t *testing.T) {
 		equal(r, got, sent)
 	})
 }
+
+func TestCheckpointsKeepTheLeaseUntilTheTimeLimit(t *testing.T) {
+	eachLive(t, func(r *rig) {
+		var last, cause error
+		r.declare(pawl.LeaseTime(2*time.Second), pawl.Timeout(3*time.Second), pawl.Retry()).Handle(func(ctx context.Context, job *textJob) error {
+			for last == nil {
+				last = job.Checkpoint(context.WithoutCancel(ctx), func(context.Context, *db.Tx) error {
+					time.Sleep(200 * time.Millisecond) // renewals find the job locked
+					return nil
+				})
+			}
+			cause = context.Cause(ctx)
+			return last
+		})
+		r.add("a")
+		_, err := r.Drain(r.ctx)
+		r.ok(err)
+		equal(r, [2]error{last, cause}, [2]error{pawl.ErrTimeout, pawl.ErrTimeout})
+	})
+}
+
+func TestAHookThatPutsJobsOffDoesNotSpin(t *testing.T) {
+	each(t, func(r *rig) {
+		id := r.add("a")
+		r.Hook("q", pawl.Hooks{BeforeRun: func(context.Context, *pawl.Lease) error { return pawl.NotBefore(epoch) }})
+		equal(r, len(r.claim(1)), 0)
+		r.expect(id, pawl.Waiting, 0)
+	})
+}

@@ -22,7 +22,8 @@ type Hooks struct {
 	// handler had returned that: see [Cancel].
 	BeforeRun func(ctx context.Context, job *Lease) error
 	// OnSettle runs in the transaction in which an attempt succeeds or fails, or
-	// the job is cancelled. It may run again, so it must make no outside calls.
+	// a job that has not finished is cancelled, other than by a merge. It may run
+	// again, so it must make no outside calls.
 	// An error turns a success into a failure, and is added to any other outcome.
 	OnSettle func(ctx context.Context, tx *db.Tx, job Settlement) error
 }
@@ -76,7 +77,11 @@ func (c *Client) beforeRun(ctx context.Context, queue string, leases []*Lease) [
 		if errs[i] == nil {
 			passed = append(passed, lease)
 		} else {
-			stopped = append(stopped, reportOn(lease, verdictOf(errs[i])))
+			v := verdictOf(errs[i])
+			if soonest := c.store.Now().Add(pollEvery); v.until.Before(soonest) && !errors.Is(errs[i], &handBack) {
+				v.until = soonest // or the same claim would meet it again at once
+			}
+			stopped = append(stopped, reportOn(lease, v))
 		}
 	}
 	c.settle(context.WithoutCancel(ctx), stopped) // if this fails, their leases run out
@@ -89,6 +94,7 @@ func (s *settlement) runHooks(ctx context.Context) error {
 	for _, job := range s.taken {
 		r := job.report
 		for _, fn := range r.onDone {
+			r.ranUserCode = true
 			if err := s.callUser(func() error { return fn(ctx, s.tx) }); err != nil {
 				return err
 			}
@@ -98,23 +104,22 @@ func (s *settlement) runHooks(ctx context.Context) error {
 			hooked = append(hooked, job)
 		}
 	}
-	bodies, err := readBodies(ctx, s, pluck(hooked, func(job settledJob) int64 { return job.id }))
-	if err != nil {
-		return err
-	}
-	for _, job := range hooked {
-		err := s.callUser(func() error {
-			return s.client.registry.hooksOf(job.queue).OnSettle(ctx, s.tx, Settlement{
-				ID: ID(job.id), Queue: job.queue, State: states[job.to], Attempt: int(job.attempts),
-				Key: string(bodies[job.id].key), Worker: string(job.worker),
-				Payload: bodies[job.id].payload, Result: job.report.result, Error: job.message,
+	return s.inPieces(ctx, pluck(hooked, func(job settledJob) int64 { return job.id }), func(bodies []body) error {
+		for _, b := range bodies {
+			job := hooked[0]
+			hooked, job.report.ranUserCode = hooked[1:], true
+			err := s.callUser(func() error {
+				return s.client.registry.hooksOf(job.queue).OnSettle(ctx, s.tx, Settlement{
+					ID: ID(job.id), Queue: job.queue, State: states[job.to], Attempt: int(job.attempts),
+					Key: string(b.key), Worker: string(job.worker), Payload: b.payload, Result: job.report.result, Error: job.message,
+				})
 			})
-		})
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // callUser seals an error that is not about this transaction's locks, so that

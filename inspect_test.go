@@ -137,14 +137,16 @@ func TestReviveByKey(t *testing.T) {
 		equal(r, revived || err != nil, false)
 		_, err = q.Revive(r.ctx, "missing")
 		r.is(err, pawl.ErrNotFound)
-		r.settle(r.take("a"), nil)
+		first := r.take("a")
+		r.settle(first, nil)
 
 		tx := r.begin()
 		revived, err = q.ReviveTx(r.ctx, tx, "k")
 		equal(r, revived && err == nil, true)
 		r.ok(tx.Commit())
 		r.pass(0)
-		equal(r, r.take("a")[0].ID, id)
+		again := r.take("a")[0]
+		equal(r, again.ID == id && again.IdempotencyKey() != first[0].IdempotencyKey(), true)
 	})
 }
 
@@ -226,5 +228,15 @@ func TestSettingsAreSharedAndChecked(t *testing.T) {
 		_, err = r.declare(pawl.LeaseTime(time.Millisecond)).Enqueue(r.ctx, "a")
 		equal(r, err.Error(), `queue "q": lease must be from 100ms to 24h`)
 		equal(r, r.Run(r.ctx).Error(), err.Error())
+	})
+}
+
+func TestClearingABacklogSparesJobsThatStartMeanwhile(t *testing.T) {
+	each(t, func(r *rig) {
+		r.addMany("q", 1010)
+		n, err := r.CancelAll(r.ctx, pawl.Filter{State: pawl.Ready}, func(int) { r.claim(5) })
+		r.ok(err)
+		equal(r, n, 1005)
+		equal(r, r.counts("q"), pawl.Counts{Cancelled: 1005, Running: 5})
 	})
 }

@@ -23,14 +23,6 @@ type keeper struct {
 	renewing bool
 }
 
-// holding is the keeper's record of a call. Its times are this machine's,
-// taken before each request, so they never outlast the database's.
-type holding struct {
-	length    time.Duration
-	renewedAt time.Time
-	lost      []ID
-}
-
 func (k *keeper) hold(calls []*call) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -52,14 +44,26 @@ func (k *keeper) drop(c *call) {
 	delete(k.holds, c)
 }
 
-// spared reports whether a call was stopped for the sake of other leases than this.
-func (k *keeper) spared(c *call, lease *Lease) bool {
-	if len(c.leases) == 1 {
+// spared reports whether a job's call was stopped only for the sake of others.
+func (k *keeper) spared(r *run) bool {
+	if len(r.call.runs) == 1 {
 		return false
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(c.lost) > 0 && !slices.Contains(c.lost, lease.ID)
+	return !r.lost && slices.ContainsFunc(r.call.runs, func(other *run) bool { return other.lost })
+}
+
+func (k *keeper) noteRenewed(r *run, at time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	r.noteRenewed(at)
+}
+
+func (r *run) noteRenewed(at time.Time) {
+	if at.After(r.renewedAt) {
+		r.renewedAt = at
+	}
 }
 
 // lose stops the handlers, if they are in this process, of jobs that were cancelled.
@@ -71,19 +75,17 @@ func (k *keeper) lose(ids []int64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for c := range k.holds {
-		for _, lease := range c.leases {
-			if _, found := slices.BinarySearch(ids, int64(lease.ID)); found {
-				c.lose(lease.ID)
+		for _, r := range c.runs {
+			if _, found := slices.BinarySearch(ids, int64(r.lease.ID)); found {
+				r.lose()
 			}
 		}
 	}
 }
 
-func (c *call) lose(id ID) {
-	if !slices.Contains(c.lost, id) {
-		c.lost = append(c.lost, id)
-	}
-	c.cancel(ErrLeaseLost)
+func (r *run) lose() {
+	r.lost = true
+	r.call.cancel(ErrLeaseLost)
 }
 
 // abandon stops renewing what a shift still holds, and returns it.
@@ -92,7 +94,7 @@ func (k *keeper) abandon(s *shift) (leases []*Lease) {
 	defer k.mu.Unlock()
 	for c := range k.holds {
 		if c.hand.shift == s {
-			leases = append(leases, c.leases...)
+			leases = append(leases, pluck(c.runs, func(r *run) *Lease { return r.lease })...)
 			delete(k.holds, c)
 		}
 	}
@@ -114,17 +116,18 @@ func (k *keeper) watch() {
 func (k *keeper) inspect(now time.Time) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	var soon []*call
+	var soon []*run
 	due := false
 	for c := range k.holds {
-		age := now.Sub(c.renewedAt)
-		if age >= c.length {
-			c.cancel(ErrLeaseLost)
-		}
-		// A handler that ignores its time limit loses its job.
-		if limitAt, _ := c.hand.limited.Deadline(); age >= c.length/6 && now.Before(limitAt) && len(c.lost) < len(c.leases) {
-			soon = append(soon, c)
-			due = due || age >= c.length/3
+		limitAt, _ := c.hand.limited.Deadline() // a handler that ignores it loses its job
+		for _, r := range c.runs {
+			age := now.Sub(r.renewedAt)
+			if age >= c.length {
+				c.cancel(ErrLeaseLost)
+			}
+			if age >= c.length/6 && now.Before(limitAt) && !r.lost {
+				soon, due = append(soon, r), due || age >= c.length/3
+			}
 		}
 	}
 	if due && !k.renewing {
@@ -135,33 +138,23 @@ func (k *keeper) inspect(now time.Time) bool {
 	return k.watching
 }
 
-func (k *keeper) renew(holds []*call, asked time.Time) {
-	var calls []*renewalCall
-	for _, c := range holds {
-		for _, lease := range c.leases {
-			calls = append(calls, &renewalCall{id: int64(lease.ID), secret: lease.secret})
-		}
-	}
+func (k *keeper) renew(runs []*run, asked time.Time) {
+	calls := pluck(runs, func(r *run) *renewalCall { return &renewalCall{id: int64(r.lease.ID), secret: r.lease.secret} })
 	errs := k.client.renewals.DoEach(context.Background(), calls)
-	if errs[0] != nil {
-		k.client.logTrouble(holds[0].hand.shift.settling, "renew leases", errs[0])
-		sleep(holds[0].hand.shift.settling, min(pauseAfterError, holds[0].length/10))
+	if first := runs[0].call; errs[0] != nil {
+		k.client.logTrouble(first.hand.shift.settling, "renew leases", errs[0])
+		sleep(first.hand.shift.settling, min(pauseAfterError, first.length/10))
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.renewing = false
-	for _, c := range holds {
-		renewed := true
-		for i, lease := range c.leases {
-			if errs[i] != nil || errors.Is(calls[i].refusal, backend.ErrLocked) {
-				renewed = false
-			} else if calls[i].refusal != nil {
-				c.lose(lease.ID)
-			}
+	for i, r := range runs {
+		switch {
+		case errs[i] != nil, errors.Is(calls[i].refusal, backend.ErrLocked):
+		case calls[i].refusal != nil:
+			r.lose()
+		default:
+			r.noteRenewed(asked)
 		}
-		if renewed {
-			c.renewedAt = asked
-		}
-		calls, errs = calls[len(c.leases):], errs[len(c.leases):]
 	}
 }

@@ -25,6 +25,10 @@ var keyRows = query.NewTable("pawl_keys", "name, job_id, digest",
 
 func keyName(queue, key string) query.Raw { return query.Raw(queue + "\x00" + key) }
 
+func findKeys(ctx context.Context, on query.On, names []query.Raw) ([]keyRow, error) {
+	return keyRows.Select(ctx, on, "{primary} WHERE name IN (?)", names)
+}
+
 // digestOf lets most repeats be recognised without reading their job.
 func digestOf(job *newJob) query.Raw {
 	hash := sha256.New()
@@ -67,9 +71,7 @@ func (ch *change) dropRepeats(ctx context.Context, calls []*enqueueCall, raced b
 	return fresh, nil
 }
 
-// readKeys returns stand-ins for the stored jobs that have keys in calls. Only
-// after a lost race does it look past a caller's snapshot, since on MySQL that
-// locks the gaps where missing keys would go.
+// readKeys returns stand-ins for the stored jobs that have keys in calls.
 func (ch *change) readKeys(ctx context.Context, calls []*enqueueCall, raced bool) (map[query.Raw]*newJob, error) {
 	var names []query.Raw
 	for _, call := range calls {
@@ -82,11 +84,14 @@ func (ch *change) readKeys(ctx context.Context, calls []*enqueueCall, raced bool
 	if len(names) == 0 {
 		return nil, nil
 	}
-	rest := "{primary} WHERE name IN (?)"
-	if raced && ch.guest {
-		rest += " {latest}"
+	rows, err := findKeys(ctx, ch, names)
+	if raced && err == nil {
+		err = ch.readCommitted(ctx, func(on query.On) error {
+			newer, err := findKeys(ctx, on, names)
+			rows = append(rows, newer...)
+			return err
+		})
 	}
-	rows, err := keyRows.Select(ctx, ch, rest, names)
 	firsts := make(map[query.Raw]*newJob, len(names))
 	for _, row := range rows {
 		firsts[row.name] = &newJob{placement: placement{id: row.jobID}, digest: row.digest}
@@ -101,7 +106,15 @@ func (ch *change) sameContent(ctx context.Context, job, first *newJob) (bool, er
 		return true, nil
 	}
 	if first.payload == nil {
-		stored, err := readBodies(ctx, ch, []int64{first.id})
+		var stored map[int64]body
+		read := func(on query.On) (err error) {
+			stored, err = readBodies(ctx, on, []int64{first.id})
+			return err
+		}
+		err := read(ch)
+		if err == nil && len(stored) == 0 {
+			err = ch.readCommitted(ctx, read)
+		}
 		if err != nil || len(stored) == 0 {
 			return false, err
 		}
@@ -156,7 +169,7 @@ func (ch *change) takeKeys(ctx context.Context, jobs []*newJob) (won bool, err e
 
 func (ch *change) undoInsert(ctx context.Context, jobs []*newJob, keys []keyRow) error {
 	ids := pluck(jobs, func(job *newJob) int64 { return job.id })
-	rows, err := keyRows.Select(ctx, ch, "{primary} WHERE name IN (?)", pluck(keys, func(k keyRow) query.Raw { return k.name }))
+	rows, err := findKeys(ctx, ch, pluck(keys, func(k keyRow) query.Raw { return k.name }))
 	if err != nil {
 		return err
 	}
@@ -169,5 +182,5 @@ func (ch *change) undoInsert(ctx context.Context, jobs []*newJob, keys []keyRow)
 	if err := query.Delete(ctx, ch, keyRows, own); err != nil {
 		return err
 	}
-	return ch.erase(ctx, ids)
+	return ch.erase(ctx, jobs)
 }

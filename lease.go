@@ -145,8 +145,9 @@ func (ch *change) renew(ctx context.Context, calls []*renewalCall) error {
 			continue
 		}
 		if call.refusal = refusal(call.permit, job.queue, job.token == call.secret); call.refusal == nil {
-			call.until = ch.now + cmp.Or(call.lease, job.lease)
-			call.overdue = ch.now > job.startedAt+millis(ch.queues[job.queue].settings.Timeout)
+			settings := ch.queues[job.queue].settings
+			call.until = settings.leaseEnd(job.startedAt, ch.now+cmp.Or(call.lease, job.lease))
+			call.overdue = ch.now > job.startedAt+millis(settings.Timeout)
 			idsByEnd[call.until] = append(idsByEnd[call.until], job.id)
 		}
 	}
@@ -214,7 +215,11 @@ func (c *Client) rescueExpired(ctx context.Context) (rescued int, err error) {
 		return 0, err
 	}
 	// Pass over jobs that are locked, so that one of them cannot hold up the sweep.
-	jobs, err := liveJobs.Select(ctx, c.store, "{primary} WHERE id IN (?) {skip locked}", ids)
+	var jobs []liveJob
+	err = c.transact(ctx, func(ch *change) (err error) {
+		jobs, err = liveJobs.Select(ctx, ch, "{primary} WHERE id IN (?) {skip locked}", ids)
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}

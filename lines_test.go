@@ -244,3 +244,16 @@ func TestMergesSwapLargeAndSmallPayloads(t *testing.T) {
 		equal(r, r.counts("q"), pawl.Counts{})
 	})
 }
+
+func TestAMergeIntoAFailedJobIsNewWork(t *testing.T) {
+	each(t, func(r *rig) {
+		r.declare(pawl.Retry(time.Hour))
+		id := r.add("v1", pawl.MergeKey("m"))
+		first := r.take("v1")
+		r.settle(first, errBoom)
+		equal(r, r.add("v2", pawl.MergeKey("m")), id)
+		second := r.take("v2")[0]
+		equal(r, second.Attempt, 1)
+		equal(r, second.IdempotencyKey() != first[0].IdempotencyKey(), true)
+	})
+}

@@ -26,7 +26,7 @@ func (c *Client) Retry(ctx context.Context, id ID) error {
 // is stopped, at once in this process and at its next renewal in another.
 // Cancel returns [ErrWrongState] for a job that is done.
 func (c *Client) Cancel(ctx context.Context, id ID) error {
-	for _, cancel := range []func(context.Context, []int64) (int, error){c.cancelLive, c.discard} {
+	for _, cancel := range []action{c.cancelLive(absent), c.discard} {
 		if n, err := cancel(ctx, []int64{int64(id)}); err != nil || n > 0 {
 			return err
 		}
@@ -55,12 +55,15 @@ func (c *Client) CancelAll(ctx context.Context, filter Filter, progress func(tot
 	case dead:
 		return c.inSteps(ctx, filter, progress, c.discard)
 	}
-	return c.inSteps(ctx, filter, progress, c.cancelLive)
+	return c.inSteps(ctx, filter, progress, c.cancelLive(filter.State.code()))
 }
+
+// action changes those of some jobs that it applies to, and counts them.
+type action func(ctx context.Context, ids []int64) (int, error)
 
 // inSteps acts once on each job that matches at the start. Pages run from the
 // newest, so it first collects the ids, at 8 bytes each.
-func (c *Client) inSteps(ctx context.Context, filter Filter, progress func(int), act func(context.Context, []int64) (int, error)) (total int, err error) {
+func (c *Client) inSteps(ctx context.Context, filter Filter, progress func(int), act action) (total int, err error) {
 	const page = 50 * step
 	var all []int64
 	for before := int64(0); ; before = all[len(all)-1] {
@@ -154,13 +157,20 @@ func (ch *change) revive(ctx context.Context, ids []int64, from ...int64) (int, 
 	}
 	var lined []member
 	var free []liveJob
+	var repeated []int64
 	for _, job := range jobs {
+		if job.state == done {
+			repeated = append(repeated, job.id)
+		}
 		ch.move(job.queue, job.state, blocked)
 		if job.state, job.runAt = blocked, ch.now; job.line != "" {
 			lined = append(lined, member{job.id, job.line})
 		} else {
 			free = append(free, job.liveJob)
 		}
+	}
+	if err := ch.renewIdentity(ctx, repeated); err != nil {
+		return 0, err
 	}
 	if err := ch.joinLines(ctx, lined); err != nil {
 		return 0, err
@@ -172,30 +182,48 @@ func (ch *change) reviveByKey(ctx context.Context, queue, key string) (bool, err
 	if err := checkOpenName(ctx, "queue", queue); err != nil {
 		return false, err
 	}
-	id, err := query.Value[int64](ctx, ch, "SELECT job_id FROM pawl_keys WHERE name = ? {latest}", keyName(queue, key))
-	if err != nil {
+	var job holder
+	find := func(on query.On) error {
+		keys, err := findKeys(ctx, on, []query.Raw{keyName(queue, key)})
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		holders, err := readHolders(ctx, on, []int64{keys[0].jobID})
+		job = holders[keys[0].jobID]
+		return err
+	}
+	err := ch.readCommitted(ctx, find)
+	if err == nil && job.state == absent {
+		err = find(ch) // this transaction may have enqueued it
+	}
+	switch {
+	case err != nil:
 		return false, err
-	}
-	if id == 0 {
+	case job.state == absent:
 		return false, fmt.Errorf("key %q in queue %s: %w", key, queue, ErrNotFound)
+	case tableOf(job.state) == liveTable:
+		return false, nil
 	}
-	n, err := ch.revive(ctx, []int64{id}, done, dead, cancelled)
+	n, err := ch.revive(ctx, []int64{job.id}, done, dead, cancelled)
 	return n > 0, err
 }
 
 var errCancelledOnRequest = errors.New("cancelled on request")
 
-func (c *Client) cancelLive(ctx context.Context, ids []int64) (n int, err error) {
-	for _, settled := range c.settle(ctx, pluck(ids, func(id int64) *report {
-		return &report{id: id, secret: anySecret, verdict: verdict{kind: withdrawn, cause: errCancelledOnRequest}}
-	})) {
-		if settled.Err == nil {
-			n++
-		} else if !errors.Is(settled.Err, ErrLeaseLost) && !errors.Is(settled.Err, ErrNotFound) {
-			err = cmp.Or(err, settled.Err)
+// cancelLive cancels jobs that are still in the state from, or in any if that is absent.
+func (c *Client) cancelLive(from int64) action {
+	return func(ctx context.Context, ids []int64) (n int, err error) {
+		for _, settled := range c.settle(ctx, pluck(ids, func(id int64) *report {
+			return &report{id: id, secret: anySecret, from: from, verdict: verdict{kind: withdrawn, cause: errCancelledOnRequest}}
+		})) {
+			if settled.Err == nil {
+				n++
+			} else if !errors.Is(settled.Err, ErrLeaseLost) && !errors.Is(settled.Err, ErrNotFound) {
+				err = cmp.Or(err, settled.Err)
+			}
 		}
+		return n, err
 	}
-	return n, err
 }
 
 // discard makes dead jobs cancelled, which starts their retention.

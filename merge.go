@@ -8,9 +8,9 @@ import (
 	"github.com/pawl/pawl/internal/query"
 )
 
-// mergeLines leaves one job that has not started in each of the locked lines
+// mergeLines leaves one job that is not running in each of the locked lines
 // that has a merge key and that a job joined. It takes the newest payload and
-// the earliest run time.
+// the earliest run time, and starts afresh if it has been tried.
 func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[int64]*newJob) error {
 	pending, err := ch.lockPending(ctx, slices.DeleteFunc(slices.Clone(names), func(name query.Raw) bool {
 		_, mergeKey := splitLine(name)
@@ -22,7 +22,8 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 	if err := ch.updateSurvivors(ctx, pending); err != nil {
 		return err
 	}
-	var erased, ended []int64
+	var erased []*newJob
+	var ended []int64
 	var causes []ending
 	for _, jobs := range pending {
 		survivor := jobs[0].id
@@ -30,7 +31,7 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 			if born := unborn[job.id]; born != nil { // nobody has seen its id
 				born.sameAs = &newJob{placement: placement{id: survivor}}
 				ch.move(job.queue, job.state, absent).enqueued--
-				erased = append(erased, job.id)
+				erased = append(erased, born)
 			} else {
 				ch.move(job.queue, job.state, cancelled)
 				ended = append(ended, job.id)
@@ -38,7 +39,7 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 			}
 		}
 	}
-	if err := query.Delete(ctx, ch, blockedMembers, slices.Concat(erased, ended)); err != nil {
+	if err := query.Delete(ctx, ch, blockedMembers, append(pluck(erased, func(job *newJob) int64 { return job.id }), ended...)); err != nil {
 		return err
 	}
 	if err := ch.erase(ctx, erased); err != nil {
@@ -50,9 +51,9 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 	return endings.Update(ctx, ch, causes)
 }
 
-// lockPending returns, oldest first, the jobs that have not started in each of
+// lockPending returns, oldest first, the jobs that are not running in each of
 // the lines that has several. A job that someone else has locked may be about
-// to start, so it counts as started.
+// to start, so it counts as running.
 func (ch *change) lockPending(ctx context.Context, names []query.Raw) (map[query.Raw][]liveJob, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -92,23 +93,29 @@ func (ch *change) updateSurvivors(ctx context.Context, pending map[query.Raw][]l
 		return err
 	}
 	var updated []body
-	var hastened []placement
+	var moved []placement
+	var tried []int64
 	for _, jobs := range pending {
 		survivor := jobs[0]
 		updated = append(updated, body{id: survivor.id, payload: contents[jobs[len(jobs)-1].id].payload})
 		runAt := slices.Min(pluck(jobs, func(job liveJob) int64 { return job.runAt }))
-		if runAt == survivor.runAt || survivor.state == ready {
+		if survivor.fence > 0 {
+			tried = append(tried, survivor.id)
+		} else if runAt == survivor.runAt || survivor.state == ready {
 			continue
 		}
-		p := ch.place(survivor.id, survivor.priority, survivor.attempts, runAt)
+		p := ch.place(survivor.id, survivor.priority, 0, runAt)
 		if survivor.state == blocked {
 			p.state, p.turn, p.wakeAt = blocked, 0, 0
 		}
 		ch.move(survivor.queue, survivor.state, p.state)
-		hastened = append(hastened, p)
+		moved = append(moved, p)
 	}
 	if err := ch.replacePayloads(ctx, updated); err != nil {
 		return err
 	}
-	return placements.Update(ctx, ch, hastened)
+	if err := ch.renewIdentity(ctx, tried); err != nil {
+		return err
+	}
+	return placements.Update(ctx, ch, moved)
 }

@@ -175,3 +175,80 @@ func TestNodesThatStartTogetherAllMigrate(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnknownClaimSpendsNoAttempt(t *testing.T) {
+	eachServer(t, func(r *rig) {
+		proxy := testdb.NewProxy(r.t, r.url)
+		node, id := r.nodeAt(proxy.URL), r.add("a")
+		proxy.LoseCommitReply("fence = fence + 1")
+		_, err := node.Claim(r.ctx, "q", pawl.ClaimOptions{})
+		r.is(err, pawl.ErrUnknown)
+		leases, err := r.Claim(r.ctx, "q", pawl.ClaimOptions{Wait: patience})
+		r.ok(err)
+		equal(r, leases[0].Fence, 2)
+		r.expect(id, pawl.Running, 1)
+	})
+}
+
+func TestASilentNodeKeepsNoLocksAndStillStops(t *testing.T) {
+	t.Parallel()
+	var servers sync.WaitGroup // side by side, since each waits out the server's limit on idling
+	for _, kind := range []string{testdb.Postgres, testdb.MySQL, testdb.MariaDB} {
+		servers.Go(func() {
+			t.Run(kind, func(t *testing.T) {
+				r := newRig(t, testdb.URL(t, kind), stoppedClock())
+				r.declare(pawl.Concurrency(5))
+				id := r.add("a")
+				r.addMany("other", 1)
+				proxy := testdb.NewProxy(t, r.url)
+				silent := r.nodeAt(proxy.URL)
+				proxy.StallCommit("UPDATE pawl_queues")
+				ctx, cancel := context.WithTimeout(r.ctx, 2*time.Second)
+				defer cancel()
+				err := silent.store.Tx(ctx, func(tx *db.Tx) error {
+					_, err := tx.ExecContext(ctx, "UPDATE pawl_queues SET paused = 1")
+					return err
+				})
+				r.is(err, pawl.ErrUnknown)
+
+				limited := make(chan []*pawl.Lease, 1)
+				go func() {
+					leases, _ := r.Claim(r.ctx, "q", pawl.ClaimOptions{})
+					limited <- leases
+				}()
+				leases, err := r.Claim(r.ctx, "other", pawl.ClaimOptions{})
+				r.ok(err)
+				equal(r, len(leases), 1)
+				equal(r, receive(r, limited)[0].ID, id)
+			})
+		})
+	}
+	servers.Wait()
+}
+
+func TestADatabaseErrorDoesNotTurnASuccessIntoAFailure(t *testing.T) {
+	each(t, func(r *rig) {
+		id := r.add("a")
+		lease := r.take("a")[0]
+		r.exec("ALTER TABLE pawl_finished RENAME TO elsewhere")
+		equal(r, r.report(lease, nil).Err != nil, true)
+		r.exec("ALTER TABLE elsewhere RENAME TO pawl_finished")
+		r.ok(r.report(lease, nil).Err)
+		r.expect(id, pawl.Done, 1)
+	})
+}
+
+func TestAWorkerWaitsForItsQueuesSettings(t *testing.T) {
+	eachServer(t, func(r *rig) {
+		r.addMany("q", 10)
+		proxy := testdb.NewProxy(r.t, r.url)
+		node := r.nodeAt(proxy.URL, pawl.WithGracePeriod(0))
+		node.run()
+		proxy.SetDown(true)
+		q := node.declare(pawl.Concurrency(1))
+		proxy.SetDown(false)
+		started, _ := untilStopped(q)
+		receive(r, started)
+		equal(r, r.counts("q"), pawl.Counts{Running: 1, Ready: 9})
+	})
+}

@@ -2,6 +2,7 @@ package pawl
 
 import (
 	"context"
+	"math/rand/v2"
 
 	"github.com/pawl/pawl/internal/query"
 )
@@ -110,6 +111,16 @@ func (c *Client) promoteDue(ctx context.Context) (promoted int, err error) {
 		}))
 	})
 	return promoted, err
+}
+
+// renewIdentity gives live jobs new idempotency keys, because they are now new
+// work, which a service that drops repeats must not drop.
+func (ch *change) renewIdentity(ctx context.Context, ids []int64) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := query.Exec(ctx, ch, "UPDATE pawl_jobs {primary} SET nonce = ? WHERE id IN (?)", rand.Int64(), ids)
+	return err
 }
 
 // keptColumns go with a job between pawl_jobs and pawl_finished.

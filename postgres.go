@@ -14,7 +14,7 @@ import (
 
 func fitsOneStatement(b *backend.Backend, calls []*enqueueCall) bool {
 	const mostRows = 10_000
-	return b.Kind == backend.Postgres && b.TxSetup == "" && !slices.ContainsFunc(calls, func(call *enqueueCall) bool {
+	return b.Kind == backend.Postgres && !b.LaxAutocommit && !slices.ContainsFunc(calls, func(call *enqueueCall) bool {
 		return len(call.jobs) > mostRows ||
 			slices.ContainsFunc(call.jobs, func(job newJob) bool { return job.line != "" || inline(job.payload) == nil })
 	})

@@ -41,9 +41,12 @@ func NewQueue[T any](client *Client, name string, options ...QueueOption) *Queue
 }
 
 func (q *Queue[T]) declare(ctx context.Context) error {
-	err := CheckName("name", q.name)
+	if system.IsReserved(q.name) {
+		ctx = system.Allow(ctx)
+	}
+	err := checkOpenName(ctx, "name", q.name)
 	if err == nil && !q.declared.Load() {
-		if err = q.client.Configure(system.Allow(ctx), q.name, q.settings); err == nil {
+		if err = q.client.Configure(ctx, q.name, q.settings); err == nil {
 			q.declared.Store(true)
 		}
 	}
@@ -106,8 +109,8 @@ func only(receipts []Receipt, err error) (Receipt, error) {
 }
 
 // Revive runs the finished job with this key again, be it done, dead or
-// cancelled, with fresh attempts. It reports false if that job has not
-// finished, and returns [ErrNotFound] if there is none.
+// cancelled, with fresh attempts. One that was done gets a new idempotency key.
+// Revive reports false if that job has not finished, and returns [ErrNotFound] if there is none.
 func (q *Queue[T]) Revive(ctx context.Context, key string) (revived bool, err error) {
 	err = q.client.transact(ctx, func(ch *change) (err error) {
 		revived, err = ch.reviveByKey(ctx, q.name, key)

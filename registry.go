@@ -91,6 +91,12 @@ func (r *registry) startWorkers(launch func(*worker)) error {
 	return nil
 }
 
+func (r *registry) isRunning() bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.launch != nil
+}
+
 func (r *registry) stopWorkers() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -45,8 +45,8 @@ type JobOption func(*Request)
 func Key(key string) JobOption { return func(r *Request) { r.Key = key } }
 
 // MergeKey means "run once more". Requests with this key merge into the job
-// that has not started yet, which takes the latest payload and the earliest
-// run time. One that arrives while such a job runs causes one more run, after
+// that is waiting to run, which takes the latest payload and the earliest run
+// time, and, if it has failed, fresh attempts and a new idempotency key. One that arrives while such a job runs causes one more run, after
 // it. It cannot be combined with [Key] or [Group].
 func MergeKey(key string) JobOption { return func(r *Request) { r.MergeKey = key } }
 

@@ -23,6 +23,9 @@ type sweepMark struct {
 	// floor is a time before which none of the partition's jobs, or none that
 	// this pass has kept, finished.
 	floor int64
+	// restUntil puts off the next pass by a millisecond for each old job that this
+	// one had to read and keep, as it must when delays outlast the retention.
+	restUntil int64
 }
 
 // sweep takes a step in each partition that may have jobs past their retention,
@@ -45,7 +48,7 @@ func (c *Client) sweep(ctx context.Context) (most int, err error) {
 	for _, part := range parts {
 		part.count = 0
 		mark, cutoff := s.marks[part], c.now()-millis(queues.get(part.queue).settings.Retention)
-		if part.state != done && part.state != cancelled || mark.after == 0 && mark.floor > cutoff {
+		if part.state != done && part.state != cancelled || mark.after == 0 && (mark.floor > cutoff || mark.restUntil > c.now()) {
 			continue
 		}
 		mark, seen, err := c.sweepStep(ctx, part, mark, cutoff)
@@ -84,6 +87,9 @@ func (c *Client) sweepStep(ctx context.Context, part partition, mark sweepMark, 
 		} else {
 			mark.floor = min(mark.floor, job.finishedAt)
 		}
+	}
+	if kept := int64(seen - len(old)); seen == step && kept > 0 {
+		mark.restUntil = max(mark.restUntil, c.now()) + kept
 	}
 	if seen < step {
 		mark.after, seen = 0, len(old)

@@ -39,6 +39,9 @@ func (c *Client) Run(ctx context.Context) error {
 	loops.Go(func() { c.repeat(ctx, "rescue jobs", time.Second, c.rescueExpired) })
 	loops.Go(func() { c.repeat(ctx, "fold counts", time.Second, c.foldTallies) })
 	loops.Go(func() { c.repeat(ctx, "remove old jobs", 10*time.Second, c.sweep) })
+	loops.Go(func() {
+		c.repeat(ctx, "store settings", time.Second, func(ctx context.Context) (int, error) { return 0, c.registry.declareAll(ctx) })
+	})
 	loops.Go(func() { c.keepNodeListed(ctx) })
 	<-ctx.Done()
 	c.registry.stopWorkers()

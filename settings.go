@@ -50,6 +50,15 @@ func (s Settings) withDefaults() Settings {
 	return s
 }
 
+// overtime is how long a lease may outlast its attempt's time limit, for the
+// holder to stop and report.
+const overtime = 15 * time.Second
+
+// leaseEnd caps the end of the lease of an attempt that began at startedAt.
+func (s Settings) leaseEnd(startedAt, wanted int64) int64 {
+	return min(wanted, startedAt+millis(s.Timeout)+millis(overtime))
+}
+
 func (s Settings) limited() bool { return s.Concurrency > 0 || s.Rate.Limit > 0 }
 
 // QueueOption gives one of a queue's [Settings] to [NewQueue].

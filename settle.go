@@ -66,8 +66,11 @@ type report struct {
 	permit     func(queue string) error
 	onDone     []func(context.Context, *db.Tx) error
 	skipHook   bool
+	// from, if set, is the state that a job must be in to be cancelled.
+	from int64
 
-	answer Settled
+	answer      Settled
+	ranUserCode bool
 }
 
 func (r *report) Weight() (rows, bytes int) { return 1, len(r.result) }
@@ -86,7 +89,7 @@ func (c *Client) settle(ctx context.Context, reports []*report) []Settled {
 		switch {
 		case err == nil:
 			answers[i] = r.answer
-		case backend.Passing(err) || ctx.Err() != nil || r.skipHook:
+		case backend.Passing(err) || ctx.Err() != nil || r.skipHook || !r.ranUserCode:
 			answers[i].Err = err
 		case r.verdict.kind == succeeded:
 			failure := &report{id: r.id, secret: r.secret, permit: r.permit, verdict: verdictOf(unsealed(err))}
@@ -152,7 +155,10 @@ func (r *report) holds(job *liveJob, now int64) bool {
 	if r.verdict.kind == expired && job.leaseUntil > now {
 		return false // renewed since it was seen
 	}
-	return r.secret == anySecret || job.state == running && job.token == r.secret
+	if r.secret == anySecret {
+		return r.from == absent || r.from == job.state
+	}
+	return job.state == running && job.token == r.secret
 }
 
 // answerMissed tells repeats from reports that come too late.

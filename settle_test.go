@@ -197,3 +197,16 @@ func TestAnyErrorTextIsKeptAndHarmsNoNeighbour(t *testing.T) {
 		r.expect(receipts[3].ID, pawl.Done, 1)
 	})
 }
+
+func TestNoLeaseOutlastsTheTimeLimitByMuch(t *testing.T) {
+	each(t, func(r *rig) {
+		r.declare(pawl.Timeout(time.Minute))
+		id := r.add("a")
+		leases, err := r.Claim(r.ctx, "q", pawl.ClaimOptions{Lease: time.Hour})
+		r.ok(err)
+		r.pass(30 * time.Second)
+		until, err := r.Extend(r.ctx, pawl.Renewal{ID: id, Token: leases[0].Token, Lease: time.Hour})
+		r.ok(err)
+		equal(r, [2]time.Time{leases[0].Until, until}, [2]time.Time{epoch.Add(75 * time.Second), epoch.Add(75 * time.Second)})
+	})
+}

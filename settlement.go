@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -174,17 +175,14 @@ func (s *settlement) copyDead(ctx context.Context) error {
 			copies, ids = append(copies, newJob{queue: to, priority: job.priority}), append(ids, job.id)
 		}
 	}
-	if len(copies) == 0 {
-		return nil
-	}
-	bodies, err := readBodies(ctx, s, ids)
-	if err != nil {
-		return err
-	}
-	for i, id := range ids {
-		copies[i].payload, copies[i].trace = bodies[id].payload, bodies[id].trace
-	}
-	return s.enqueue(ctx, &enqueueCall{jobs: copies})
+	return s.inPieces(ctx, ids, func(bodies []body) error {
+		piece := slices.Clone(copies[:len(bodies)])
+		copies = copies[len(bodies):]
+		for i, b := range bodies {
+			piece[i].payload, piece[i].trace = b.payload, b.trace
+		}
+		return s.enqueue(ctx, &enqueueCall{jobs: piece})
+	})
 }
 
 // tell passes a committed settlement on to this process.

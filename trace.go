@@ -47,19 +47,19 @@ func (l *Lease) continueTrace(ctx context.Context) context.Context {
 
 // startSpan begins a span for one call of a handler: a child of a lone job's
 // enqueue, or linked to each of a batch's. Jobs with no trace cost nothing.
-func startSpan(ctx context.Context, leases []*Lease) (context.Context, func(error)) {
+func startSpan(ctx context.Context, runs []*run) (context.Context, func(error)) {
 	var links []trace.Link
-	for _, lease := range leases {
-		if lease.trace != "" {
+	for _, r := range runs {
+		if lease := r.lease; lease.trace != "" {
 			links = append(links, trace.LinkFromContext(lease.continueTrace(context.Background())))
 		}
 	}
 	if len(links) == 0 {
 		return ctx, func(error) {}
 	}
-	first := leases[0]
-	detail := attribute.Int("messaging.batch.message_count", len(leases))
-	if len(leases) == 1 {
+	first := runs[0].lease
+	detail := attribute.Int("messaging.batch.message_count", len(runs))
+	if len(runs) == 1 {
 		ctx, links = first.continueTrace(ctx), nil
 		detail = attribute.String("messaging.message.id", first.ID.String())
 	}

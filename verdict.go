@@ -23,7 +23,7 @@ func NotBefore(t time.Time) error { return &verdict{kind: postponed, until: t} }
 // without spending an attempt, and none of the queue's jobs starts for d, on
 // any node. err is shown in [QueueInfo].
 func Unavailable(d time.Duration, err error) error {
-	return &verdict{kind: unavailable, wait: min(max(0, d), maxDelay), cause: err}
+	return &verdict{kind: unavailable, wait: min(max(pollEvery, d), maxDelay), cause: err}
 }
 
 // Cancel ends a job as cancelled, because it is no longer wanted.

@@ -15,6 +15,8 @@ type worker struct {
 	size   int // jobs in one call of handle
 	slots  int // calls at once
 	handle func(context.Context, []*run) error
+	// declare must succeed first, so that no job runs without its queue's limits.
+	declare func(context.Context) error
 
 	busy atomic.Int64
 }
@@ -48,6 +50,9 @@ func (w *worker) work(ctx context.Context, s *shift) {
 
 // claimAndStart fills the free slots, and rings freed as each is free again.
 func (w *worker) claimAndStart(ctx context.Context, s *shift, freed bell) (claimed, error) {
+	if err := w.declare(ctx); err != nil {
+		return claimed{}, err
+	}
 	free := max(1, w.slots-int(w.busy.Load()))
 	asked := time.Now()
 	got, err := w.client.claimOnce(ctx, w.queue, ClaimOptions{Max: min(free, MaxBatch/w.size) * w.size, Worker: w.client.node.name})

@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 )
 
 // reserved keeps one connection out of a pool, so that lease renewals go on
@@ -32,10 +33,20 @@ func (r *reserved) use(ctx context.Context, fn func(*sql.Conn) error) (err error
 		}
 	}
 	if err = fn(conn); err != nil {
-		_ = conn.Close() // the pool knows whether it is still sound
+		release(ctx, conn)
 		conn = nil
 	}
 	return err
+}
+
+// release gives a connection back to its pool. One whose work was cut short is
+// dropped instead, once any commit that was abandoned on it has returned.
+func release(ctx context.Context, conn *sql.Conn) {
+	if ctx.Err() == nil {
+		_ = conn.Close()
+		return
+	}
+	go func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
 }
 
 func (r *reserved) close() {

@@ -6,6 +6,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -59,13 +60,15 @@ func New(ctx context.Context, b *backend.Backend, options ...Option) (*Store, er
 	if limit := b.Pool.Stats().MaxOpenConnections; limit > 0 && limit < minConnections {
 		return nil, errors.Join(fmt.Errorf("the pool allows %d connections, and Pawl needs %d", limit, minConnections), b.Close())
 	}
-	s.reserved = newReserved(b.Pool)
+	s.reserved = newReserved(s.writer())
 	var err error
 	if s.clock, err = followClock(ctx, s.readClock); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the database's clock: %w", b.Explain(err)), s.Close())
 	}
 	return s, nil
 }
+
+func (s *Store) writer() *sql.DB { return cmp.Or(s.backend.Writer, s.backend.Pool) }
 
 // DB returns the store's pool, for your own tables and transactions.
 func (s *Store) DB() *sql.DB { return s.backend.Pool }

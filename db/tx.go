@@ -46,7 +46,8 @@ func (s *Store) Join(tx Transaction) *Tx {
 }
 
 // Tx runs fn in a durable READ COMMITTED transaction, and commits if it returns
-// nil. After a deadlock fn runs again, so it must have no other effects.
+// nil. After a deadlock fn runs again, so it must have no other effects. A
+// database server ends the transaction if fn leaves it idle for 10 seconds.
 func (s *Store) Tx(ctx context.Context, fn func(*Tx) error) error {
 	for try := 0; ; try++ {
 		tx, err := s.tryTx(ctx, fn)
@@ -75,16 +76,29 @@ type beginner interface {
 }
 
 func (s *Store) tryTx(ctx context.Context, fn func(*Tx) error) (tx *Tx, err error) {
-	switch {
-	case s.backend.Writer != nil:
-		return s.runTx(ctx, s.backend.Writer, fn)
-	case !backend.IsUrgent(ctx):
-		return s.runTx(ctx, s.backend.Pool, fn)
-	}
-	err = s.reserved.use(ctx, func(conn *sql.Conn) error {
+	b := s.backend
+	onConn := func(conn *sql.Conn) error {
 		tx, err = s.runTx(ctx, conn, fn)
+		if b.TxReset != "" && ctx.Err() == nil {
+			_, _ = conn.ExecContext(ctx, b.TxReset) // if it fails, so has the connection
+		}
 		return err
-	})
+	}
+	switch {
+	case s.reserved != nil && backend.IsUrgent(ctx):
+		if failed := s.reserved.use(ctx, onConn); err == nil {
+			err = b.Explain(failed)
+		}
+		return tx, err
+	case b.TxReset == "":
+		return s.runTx(ctx, s.writer(), fn)
+	}
+	conn, err := s.writer().Conn(ctx)
+	if err != nil {
+		return nil, b.Explain(err)
+	}
+	defer release(ctx, conn)
+	err = onConn(conn)
 	return tx, err
 }
 
@@ -94,30 +108,50 @@ func (s *Store) runTx(ctx context.Context, on beginner, fn func(*Tx) error) (*Tx
 	if err != nil {
 		return nil, b.Explain(err)
 	}
-	defer sqlTx.Rollback() //nolint:errcheck // for a panic in fn; otherwise the transaction has ended
-	if b.TxSetup != "" {
-		if _, err := sqlTx.ExecContext(ctx, b.TxSetup); err != nil {
-			return nil, b.Explain(err)
+	tx, returned := &Tx{Transaction: sqlTx, backend: b}, false
+	defer func() {
+		if !returned { // fn panicked
+			_ = s.end(ctx, sqlTx.Rollback)
 		}
+	}()
+	if b.TxSetup != "" {
+		_, err = sqlTx.ExecContext(ctx, b.TxSetup)
 	}
-	tx := &Tx{Transaction: sqlTx, backend: b}
-	if err := fn(tx); err != nil {
-		return nil, s.abandon(sqlTx, err)
+	if err = b.Explain(err); err == nil {
+		err = fn(tx)
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, b.Explain(err)
+	if returned = true; err == nil {
+		err = b.Explain(ctx.Err())
 	}
-	return tx, b.ExplainCommit(sqlTx.Commit())
+	if err != nil {
+		return nil, s.explainRollback(err, s.end(ctx, sqlTx.Rollback))
+	}
+	return tx, b.ExplainCommit(s.end(ctx, sqlTx.Commit))
 }
 
-// abandon rolls back after fn failed with cause. A network error in cause may
-// be fn's own, so only a failed rollback shows that the connection is gone.
-func (s *Store) abandon(tx *sql.Tx, cause error) error {
-	err := tx.Rollback()
+// end commits or rolls back, and stops waiting for that when ctx ends, which
+// MySQL's driver does not do by itself.
+func (s *Store) end(ctx context.Context, finish func() error) error {
+	if s.backend.Kind != backend.MySQL {
+		return finish()
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- finish() }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// explainRollback marks the cause of a rollback. A network error in cause may
+// be the caller's own, so only a failed rollback shows that the connection is gone.
+func (s *Store) explainRollback(cause, rollback error) error {
 	switch {
 	case s.backend.Classify(cause) != backend.Unrecognised:
 		return s.backend.Explain(cause)
-	case err != nil && !errors.Is(err, sql.ErrTxDone):
+	case rollback != nil && !errors.Is(rollback, sql.ErrTxDone) && !errors.Is(rollback, context.Canceled):
 		return backend.Mark(ErrUnavailable, cause)
 	}
 	return cause

@@ -21,7 +21,6 @@ import (
 
 // Open connects to a URL such as mysql://app:secret@db:3306/shop. Its query
 // takes the options of github.com/go-sql-driver/mysql, such as tls=true.
-// Transactions on the store's pool are READ COMMITTED.
 func Open(ctx context.Context, url string, options ...db.Option) (*db.Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
@@ -31,10 +30,16 @@ func Open(ctx context.Context, url string, options ...db.Option) (*db.Store, err
 	if err != nil {
 		return nil, fmt.Errorf("the MySQL URL is not valid: %w", err)
 	}
-	pool := sql.OpenDB(readCommitted{plain})
+	pool, writer := sql.OpenDB(plain), sql.OpenDB(forTransactions{plain})
 	backend.SizePool(pool)
-	return open(ctx, &backend.Backend{Pool: pool, Close: pool.Close}, options)
+	backend.SizePool(writer)
+	writer.SetConnMaxIdleTime(backend.IdleLimit / 2) // before the server ends them
+	closeBoth := func() error { return errors.Join(pool.Close(), writer.Close()) }
+	return open(ctx, &backend.Backend{Pool: pool, Writer: writer, Close: closeBoth}, options)
 }
+
+// limitIdling applies between transactions too: MySQL has nothing narrower.
+var limitIdling = fmt.Sprint("SET SESSION wait_timeout = ", int(backend.IdleLimit.Seconds()))
 
 // Wrap uses a pool of your own, which must be on github.com/go-sql-driver/mysql
 // and allow at least 4 connections. Pawl keeps one of them. Setting
@@ -43,6 +48,7 @@ func Wrap(ctx context.Context, pool *sql.DB, options ...db.Option) (*db.Store, e
 	return open(ctx, &backend.Backend{
 		Pool: pool, Close: func() error { return nil },
 		TxOptions: &sql.TxOptions{Isolation: sql.LevelReadCommitted},
+		TxSetup:   limitIdling, TxReset: "SET SESSION wait_timeout = DEFAULT",
 	}, options)
 }
 
@@ -83,19 +89,20 @@ func parseURL(text string) (*mysql.Config, error) {
 	return config, nil
 }
 
-// readCommitted sets the level once for a connection, which saves a round trip
-// in each transaction. At the default level, claims take gap locks that
+// forTransactions sets a connection up once, which saves three round trips in
+// each transaction. At the default isolation level, claims take gap locks that
 // deadlock with enqueues.
-type readCommitted struct{ driver.Connector }
+type forTransactions struct{ driver.Connector }
 
-func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
+func (c forTransactions) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, err = conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil)
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+	for _, setting := range []string{"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", limitIdling} {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, setting, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
 	}
 	return conn, nil
 }
@@ -117,7 +124,7 @@ func classify(err error) backend.Fault {
 		return backend.Exists
 	case 1021, 1114, // disk or table full
 		1040, 1053, 1317, 1927, 4031, // too many connections, shutdown, killed, idle too long
-		1180, 1290, 1836: // failed commit, read-only
+		1180, 1290, 1836, 1969, 3024: // failed commit, read-only, statement time-out
 		return backend.Down
 	}
 	return backend.Refused

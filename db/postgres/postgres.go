@@ -51,6 +51,7 @@ func open(ctx context.Context, pool *sql.DB, closePool func() error, options []d
 	b := &backend.Backend{
 		Kind: backend.Postgres, Pool: pool, Close: closePool, Classify: classify,
 		TxOptions: &sql.TxOptions{Isolation: sql.LevelReadCommitted},
+		TxSetup:   fmt.Sprint("SET LOCAL idle_in_transaction_session_timeout = ", backend.IdleLimit.Milliseconds()),
 		LeadArgs:  []any{execMode}, InsertArgs: []any{execMode},
 		NowSQL: "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
 	}
@@ -67,7 +68,8 @@ func adapt(ctx context.Context, b *backend.Backend, conn *pgx.Conn) error {
 	err := conn.QueryRow(ctx, "SELECT current_setting('synchronous_commit'), current_setting('fsync'), pg_backend_pid()", execMode).
 		Scan(&syncCommit, &fsync, &pid)
 	if syncCommit == "off" {
-		b.TxSetup = "SET LOCAL synchronous_commit = on"
+		b.TxSetup += "; SET LOCAL synchronous_commit = on"
+		b.LaxAutocommit = true
 	}
 	if fsync == "off" {
 		b.Warnings = append(b.Warnings, "PostgreSQL runs with fsync off: a power cut can lose acknowledged work")
@@ -106,8 +108,8 @@ func classify(err error) backend.Fault {
 	case code == "55P03":
 		return backend.Locked
 	case code == "25006", refusal.SeverityUnlocalized == "FATAL", refusal.SeverityUnlocalized == "PANIC",
-		strings.HasPrefix(code, "08"), strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57P"):
-		return backend.Down // read-only, connection, resources, shutdown
+		strings.HasPrefix(code, "08"), strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57"):
+		return backend.Down // read-only, connection, resources, time-out or shutdown
 	}
 	return backend.Refused
 }

@@ -20,16 +20,24 @@ const (
 
 func (k Kind) String() string { return [...]string{"sqlite", "postgres", "mysql"}[k] }
 
+// IdleLimit is how long a server lets one of Pawl's transactions sit between
+// statements, so that a node that vanishes or freezes gives up its locks
+// before its leases end.
+const IdleLimit = 10 * time.Second
+
 // Backend is an open database and what is particular to it.
 type Backend struct {
 	Kind Kind
 	// Pool serves reads, and transactions unless Writer is set.
 	Pool *sql.DB
-	// Writer serves transactions on a database that has one writer.
+	// Writer is a pool whose connections are set up for Pawl's transactions.
 	Writer *sql.DB
-	// TxOptions and TxSetup make a transaction READ COMMITTED and durable.
-	TxOptions *sql.TxOptions
-	TxSetup   string
+	// TxOptions and TxSetup make a transaction READ COMMITTED, durable, and
+	// subject to IdleLimit. TxReset undoes what outlasts the transaction.
+	TxOptions        *sql.TxOptions
+	TxSetup, TxReset string
+	// LaxAutocommit is set when a statement outside a transaction is not durable.
+	LaxAutocommit bool
 	// LeadArgs go before the arguments of each of Pawl's own statements. Plain
 	// inserts, whose plans cannot go stale, get InsertArgs instead.
 	LeadArgs, InsertArgs []any

@@ -7,7 +7,6 @@
 //
 //	{lock}         FOR UPDATE
 //	{skip locked}  FOR UPDATE SKIP LOCKED
-//	{latest}       makes a read see past MySQL's REPEATABLE READ snapshot
 //	{primary}      after a table: read it by its primary key
 //	{index NAME}   after a table: read it by that index
 //

@@ -36,11 +36,11 @@ var (
 	indexMark = regexp.MustCompile(`\{index (\w+)\}`)
 	indexForm = [...]string{backend.SQLite: "INDEXED BY $1", backend.Postgres: "", backend.MySQL: "FORCE INDEX ($1)"}
 	markForms = [...]*strings.Replacer{
-		backend.SQLite: strings.NewReplacer("{lock}", "", "{skip locked}", "", "{latest}", "", "{primary}", ""),
+		backend.SQLite: strings.NewReplacer("{lock}", "", "{skip locked}", "", "{primary}", ""),
 		backend.Postgres: strings.NewReplacer("{lock}", "FOR UPDATE", "{skip locked}", "FOR UPDATE SKIP LOCKED",
-			"{latest}", "", "{primary}", ""),
+			"{primary}", ""),
 		backend.MySQL: strings.NewReplacer("{lock}", "FOR UPDATE", "{skip locked}", "FOR UPDATE SKIP LOCKED",
-			"{latest}", "LOCK IN SHARE MODE", "{primary}", "FORCE INDEX (PRIMARY)"),
+			"{primary}", "FORCE INDEX (PRIMARY)"),
 	}
 	// split holds, for each kind, statements cut at their placeholders. Values
 	// never appear in a statement's text, so it stays small.

@@ -2,10 +2,28 @@
 // refuse everyone else's enqueues and claims.
 package system
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Prefix begins the names of Pawl's own queues and schedules.
 const Prefix = "pawl."
+
+var reserved sync.Map
+
+// Reserve returns the name of one of Pawl's own queues, Prefix and then name,
+// and lets pawl.NewQueue configure and handle it.
+func Reserve(name string) string {
+	reserved.Store(Prefix+name, true)
+	return Prefix + name
+}
+
+// IsReserved reports whether name came from [Reserve].
+func IsReserved(name string) bool {
+	_, found := reserved.Load(name)
+	return found
+}
 
 type allowedKey struct{}
 

@@ -15,7 +15,9 @@ type Proxy struct {
 	// URL reaches the database through the proxy.
 	URL string
 
-	loseAfter atomic.Pointer[string]
+	loseAfter, stallAfter atomic.Pointer[string]
+
+	closed chan struct{}
 
 	mu    sync.Mutex
 	down  bool
@@ -35,9 +37,10 @@ func NewProxy(t testing.TB, server string) *Proxy {
 	}
 	target := address.Host
 	address.Host = listener.Addr().String()
-	p := &Proxy{URL: address.String(), conns: map[net.Conn]struct{}{}}
+	p := &Proxy{URL: address.String(), conns: map[net.Conn]struct{}{}, closed: make(chan struct{})}
 	t.Cleanup(func() {
 		_ = listener.Close()
+		close(p.closed)
 		p.SetDown(true)
 	})
 	go func() {
@@ -68,6 +71,16 @@ func (p *Proxy) SetDown(down bool) {
 // cuts its connection in place of the reply.
 func (p *Proxy) LoseCommitReply(text string) { p.loseAfter.Store(&text) }
 
+// StallCommit swallows the commit of the next transaction that mentions text,
+// and leaves both ends of its connection waiting.
+func (p *Proxy) StallCommit(text string) { p.stallAfter.Store(&text) }
+
+// springs disarms trap if request mentions its text.
+func springs(trap *atomic.Pointer[string], request []byte) bool {
+	text := trap.Load()
+	return text != nil && bytes.Contains(request, []byte(*text)) && trap.CompareAndSwap(text, nil)
+}
+
 func (p *Proxy) admit(conn net.Conn) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -85,16 +98,21 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	if !p.admit(client) {
 		return
 	}
-	var doomed, inTransaction bool
-	var cut atomic.Bool
+	var cut, stalled atomic.Bool
 	go func() {
-		defer client.Close()
-		_, _ = io.Copy(inspected{client, func([]byte) bool { return !cut.Load() }}, server)
-	}()
-	_, _ = io.Copy(inspected{server, func(request []byte) bool {
-		if text := p.loseAfter.Load(); text != nil && bytes.Contains(request, []byte(*text)) && p.loseAfter.CompareAndSwap(text, nil) {
-			doomed = true
+		_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
+			if cut.Load() || stalled.Load() {
+				return 0, io.ErrClosedPipe
+			}
+			return client.Write(reply)
+		}), server)
+		if !stalled.Load() {
+			_ = client.Close()
 		}
+	}()
+	var toLose, toStall, inTransaction bool
+	_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
+		toLose, toStall = toLose || springs(&p.loseAfter, request), toStall || springs(&p.stallAfter, request)
 		if len(request) < 50 {
 			switch command := bytes.ToLower(request); {
 			case bytes.Contains(command, []byte("begin")), bytes.Contains(command, []byte("start transaction")):
@@ -103,20 +121,18 @@ func (p *Proxy) serve(client net.Conn, target string) {
 				inTransaction = false
 			}
 		}
-		cut.Store(doomed && !inTransaction)
-		return true
-	}}, client)
-}
-
-// inspected writes only what pass allows, and otherwise fails.
-type inspected struct {
-	io.Writer
-	pass func([]byte) bool
-}
-
-func (w inspected) Write(data []byte) (int, error) {
-	if !w.pass(data) {
-		return 0, io.ErrClosedPipe
+		cut.Store(toLose && !inTransaction)
+		if toStall && !inTransaction {
+			stalled.Store(true)
+			return len(request), nil
+		}
+		return server.Write(request)
+	}), client)
+	if stalled.Load() {
+		<-p.closed // the server must not learn that the client has gone
 	}
-	return w.Writer.Write(data)
 }
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(data []byte) (int, error) { return w(data) }
