@@ -101,8 +101,9 @@ func (c *Client) claimOnce(ctx context.Context, queue string, options ClaimOptio
 		returned := newBell()
 		go func() {
 			defer returned.ring()
-			<-answer
-			c.giveBack(call.leases)
+			if err := <-answer; err == nil || errors.Is(err, ErrUnknown) {
+				c.giveBack(call.leases)
+			}
 		}()
 		returned.wait(context.Background(), lastCall)
 		return claimed{}, ctx.Err()
