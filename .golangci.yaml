@@ -107,19 +107,26 @@ linters:
             - {pkg: github.com/pawl/pawl/db, desc: these reach the database only through a server}
             - {pkg: github.com/pawl/pawl/internal/dburl, desc: these reach the database only through a server}
         leaves:
-          files: ["${config-path}/internal/{cron,webhook}/**", "!$test"]
+          files: ["${config-path}/internal/{cron,sim,webhook}/**", "!$test"]
           deny:
             - {pkg: github.com/pawl/pawl, desc: a leaf imports nothing of Pawl's}
-        # Packages that help tests have "test" in their name, or are simulators.
+        simulators:
+          files: ["!$test", "!${config-path}/internal/{demo,sim}/**"]
+          deny:
+            - {pkg: github.com/pawl/pawl/internal/sim, desc: only the demo and tests run simulators}
+        demo:
+          files: ["!$test", "!${config-path}/cmd/pawl/demo.go"]
+          deny:
+            - {pkg: github.com/pawl/pawl/internal/demo, desc: only pawl demo may lead to simulators}
+        # Packages that help tests have "test" in their name.
         test-only:
-          files: ["!$test", "!${config-path}/{,**/}*test*/**", "!${config-path}/{bench,internal/sim}/**"]
+          files: ["!$test", "!${config-path}/{,**/}*test*/**", "!${config-path}/bench/**"]
           deny:
             - {pkg: testing, desc: for tests only}
             - {pkg: net/http/httptest, desc: for tests only}
             - {pkg: github.com/pawl/pawl/pawltest, desc: for tests only}
             - {pkg: github.com/pawl/pawl/internal/dbtest, desc: for tests only}
             - {pkg: github.com/pawl/pawl/internal/test, desc: for tests only}
-            - {pkg: github.com/pawl/pawl/internal/sim, desc: for tests only}
             - {pkg: github.com/anishathalye/porcupine, desc: for tests only}
             - {pkg: github.com/chromedp, desc: for tests only}
             - {pkg: github.com/rogpeppe/go-internal, desc: for tests only}

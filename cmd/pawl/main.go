@@ -18,6 +18,7 @@ type cli struct {
 	globals
 
 	Serve     serveCommand     `cmd:"" help:"Run the server."`
+	Demo      demoCommand      `cmd:"" help:"Run a server on temporary data, with simulated services and a live workload."`
 	Work      workCommand      `cmd:"" help:"Run a program for each job of a queue."`
 	Jobs      jobsCommand      `cmd:"" help:"List, enqueue and mend jobs."`
 	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`

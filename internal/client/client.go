@@ -105,6 +105,9 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 	return nil
 }
 
+// Close releases the idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
 func (c *Client) unanswered(base string, err error) error {
 	if failure, ok := errors.AsType[*net.OpError](err); !ok || failure.Op != "dial" {
 		return fmt.Errorf("no answer from %s: %w", base, err)
