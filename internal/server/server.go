@@ -124,12 +124,16 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	desk := &operator.Desk{Engine: n.engine, Keys: keys, Log: n.Log, Timezone: n.config.Timezone}
+	desk, err := operator.Open(ctx, operator.Options{Engine: n.engine, Keys: keys, Log: n.Log, Timezone: n.config.Timezone})
+	if err != nil {
+		return err
+	}
+	n.undo = append(n.undo, desk.Close)
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers,
 	})
-	return cmp.Or(n.declare(ctx, desk.As("the configuration file")), n.deliver())
+	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())
 }
 
 func (n *node) openKeys(ctx context.Context, store *db.Store) (_ *apikey.Store, err error) {

@@ -38,8 +38,9 @@ func newFixture(t *testing.T, database string, adjust ...func(*Options)) fixture
 	measures.WatchQueues(engine)
 	keys, err := apikey.Open(t.Context(), store, adminSecret)
 	must(t, err)
-	options := Options{Engine: engine, Keys: keys, Metrics: measures, Log: log, Version: "test",
-		Desk: &operator.Desk{Engine: engine, Keys: keys, Log: log, Timezone: "Asia/Shanghai"}}
+	desk, err := operator.Open(t.Context(), operator.Options{Engine: engine, Keys: keys, Log: log, Timezone: "Asia/Shanghai"})
+	must(t, err)
+	options := Options{Engine: engine, Keys: keys, Desk: desk, Metrics: measures, Log: log, Version: "test"}
 	for _, change := range adjust {
 		change(&options)
 	}

@@ -1,5 +1,5 @@
-// Package operator carries out what people do to a running system, and records
-// who did it. The API, the configuration file and any other front end all act
+// Package operator carries out what people do to a running system, and keeps a
+// log of who did it. The API, the console and the configuration file all act
 // through it.
 package operator
 
@@ -7,18 +7,68 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"reflect"
+	"sync"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/apikey"
 )
 
-// Desk has what operators act on.
-type Desk struct {
+// Action names something that a person did. A feature declares its own.
+type Action string
+
+// The actions on the engine and on keys.
+const (
+	RetryJob       Action = "retry job"
+	CancelJob      Action = "cancel job"
+	DiscardJob     Action = "discard job"
+	RetryJobs      Action = "redrive queue"
+	CancelJobs     Action = "discard from queue"
+	PauseQueue     Action = "pause queue"
+	ResumeQueue    Action = "resume queue"
+	ConfigureQueue Action = "configure queue"
+	SetSchedule    Action = "set schedule"
+	DeleteSchedule Action = "delete schedule"
+	CreateKey      Action = "create key"
+	RevokeKey      Action = "revoke key"
+)
+
+// ConfigurationFile is the name in which the file's queues and schedules are
+// declared. No key can have it.
+const ConfigurationFile = "the configuration file"
+
+// Options are what operators act on.
+type Options struct {
 	Engine *pawl.Client
 	Keys   *apikey.Store
 	Log    *slog.Logger
 	// Timezone is that of a schedule that names none.
 	Timezone string
+}
+
+// Desk is where operators act. It is safe for concurrent use.
+type Desk struct {
+	Options
+	kept       int64
+	open       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open prepares the log's table.
+func Open(ctx context.Context, options Options) (*Desk, error) {
+	if err := logSchema.Ensure(ctx, options.Engine.Store()); err != nil {
+		return nil, err
+	}
+	d := &Desk{Options: options, kept: keptEntries}
+	d.open, d.stop = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// Close stops the bulk actions that [Operator.Start] began, and logs how far they got.
+func (d *Desk) Close() {
+	d.stop()
+	d.background.Wait()
 }
 
 // Operator acts in someone's name. Whether they may is for its caller to check.
@@ -30,83 +80,74 @@ type Operator struct {
 // As returns an operator who acts in this name.
 func (d *Desk) As(name string) Operator { return Operator{d, name} }
 
-// deed is one action that took effect.
-type deed struct {
-	action string
-	target string
-	jobs   int // of a bulk action
-}
-
-// record notes a deed unless it failed with no effect, and returns err.
-func (o Operator) record(ctx context.Context, d deed, err error) error {
-	if err == nil || d.jobs > 0 {
-		attrs := []slog.Attr{slog.String("by", o.name), slog.String("target", d.target)}
-		if d.jobs > 0 {
-			attrs = append(attrs, slog.Int("jobs", d.jobs))
-		}
-		o.desk.Log.LogAttrs(ctx, slog.LevelInfo, d.action, attrs...)
-	}
-	return err
-}
-
 // Retry is [pawl.Client.Retry].
 func (o Operator) Retry(ctx context.Context, id pawl.ID) error {
-	return o.record(ctx, deed{action: "retry job", target: id.String()}, o.desk.Engine.Retry(ctx, id))
+	return o.Record(ctx, RetryJob, id.String(), o.desk.Engine.Retry(ctx, id))
 }
 
 // Cancel is [pawl.Client.Cancel].
 func (o Operator) Cancel(ctx context.Context, id pawl.ID) error {
-	return o.record(ctx, deed{action: "cancel job", target: id.String()}, o.desk.Engine.Cancel(ctx, id))
-}
-
-// Redrive is [pawl.Client.RetryAll], on dead jobs unless filter names a state.
-func (o Operator) Redrive(ctx context.Context, filter pawl.Filter, progress func(total int)) (int, error) {
-	filter.State = cmp.Or(filter.State, pawl.Dead)
-	n, err := o.desk.Engine.RetryAll(ctx, filter, progress)
-	return n, o.record(ctx, deed{"redrive queue", filter.Queue, n}, err)
-}
-
-// Discard is [pawl.Client.CancelAll], on dead jobs unless filter names a state.
-func (o Operator) Discard(ctx context.Context, filter pawl.Filter, progress func(total int)) (int, error) {
-	filter.State = cmp.Or(filter.State, pawl.Dead)
-	n, err := o.desk.Engine.CancelAll(ctx, filter, progress)
-	return n, o.record(ctx, deed{"discard from queue", filter.Queue, n}, err)
+	job, err := o.desk.Engine.Job(ctx, id)
+	if err != nil {
+		return err
+	}
+	action := CancelJob
+	if job.State == pawl.Dead {
+		action = DiscardJob
+	}
+	return o.Record(ctx, action, id.String(), o.desk.Engine.Cancel(ctx, id))
 }
 
 // Pause is [pawl.Client.Pause].
 func (o Operator) Pause(ctx context.Context, queue string) error {
-	return o.record(ctx, deed{action: "pause queue", target: queue}, o.desk.Engine.Pause(ctx, queue))
+	return o.Record(ctx, PauseQueue, queue, o.desk.Engine.Pause(ctx, queue))
 }
 
 // Resume is [pawl.Client.Resume].
 func (o Operator) Resume(ctx context.Context, queue string) error {
-	return o.record(ctx, deed{action: "resume queue", target: queue}, o.desk.Engine.Resume(ctx, queue))
+	return o.Record(ctx, ResumeQueue, queue, o.desk.Engine.Resume(ctx, queue))
 }
 
 // Configure is [pawl.Client.Configure].
 func (o Operator) Configure(ctx context.Context, queue string, settings pawl.Settings) error {
-	return o.record(ctx, deed{action: "configure queue", target: queue}, o.desk.Engine.Configure(ctx, queue, settings))
+	return declare(ctx, o, ConfigureQueue, queue,
+		func() (pawl.Settings, error) { q, err := o.desk.Engine.Queue(ctx, queue); return q.Settings, err },
+		func() error { return o.desk.Engine.Configure(ctx, queue, settings) })
 }
 
 // PutSchedule is [pawl.Client.PutSchedule], with the desk's time zone as the default.
-func (o Operator) PutSchedule(ctx context.Context, s pawl.Schedule) (pawl.ScheduleInfo, error) {
+func (o Operator) PutSchedule(ctx context.Context, s pawl.Schedule) (info pawl.ScheduleInfo, err error) {
 	s.Timezone = cmp.Or(s.Timezone, o.desk.Timezone)
-	info, err := o.desk.Engine.PutSchedule(ctx, s)
-	return info, o.record(ctx, deed{action: "set schedule", target: s.Name}, err)
+	err = declare(ctx, o, SetSchedule, s.Name,
+		func() (pawl.Schedule, error) { s, err := o.desk.Engine.Schedule(ctx, s.Name); return s.Schedule, err },
+		func() (err error) { info, err = o.desk.Engine.PutSchedule(ctx, s); return err })
+	return info, err
+}
+
+// declare records a put only if it changed something, since every start repeats the file's.
+func declare[T any](ctx context.Context, o Operator, action Action, target string, get func() (T, error), put func() error) error {
+	before, missing := get()
+	if err := put(); err != nil {
+		return err
+	}
+	if after, err := get(); missing == nil && err == nil && reflect.DeepEqual(before, after) {
+		return nil
+	}
+	return o.Record(ctx, action, target, nil)
 }
 
 // DeleteSchedule is [pawl.Client.DeleteSchedule].
 func (o Operator) DeleteSchedule(ctx context.Context, name string) error {
-	return o.record(ctx, deed{action: "delete schedule", target: name}, o.desk.Engine.DeleteSchedule(ctx, name))
+	return o.Record(ctx, DeleteSchedule, name, o.desk.Engine.DeleteSchedule(ctx, name))
 }
 
 // CreateKey is [apikey.Store.Create].
 func (o Operator) CreateKey(ctx context.Context, name string, scopes []apikey.Scope) (key apikey.Key, secret string, err error) {
 	key, secret, err = o.desk.Keys.Create(ctx, name, scopes)
-	return key, secret, o.record(ctx, deed{action: "create key", target: name}, err)
+	return key, secret, o.Record(ctx, CreateKey, name, err)
 }
 
 // RevokeKey is [apikey.Store.Revoke].
 func (o Operator) RevokeKey(ctx context.Context, name string) error {
-	return o.record(ctx, deed{action: "revoke key", target: name}, o.desk.Keys.Revoke(ctx, name))
+	return o.Record(ctx, RevokeKey, name, o.desk.Keys.Revoke(ctx, name))
 }
