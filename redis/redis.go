@@ -66,7 +66,10 @@ func Open(_ context.Context, address string, options ...Option) (*Client, error)
 	if err != nil || parsed.Hostname() == "" || parsed.Fragment != "" {
 		return nil, malformed
 	}
-	parameters := parsed.Query()
+	parameters, err := url.ParseQuery(parsed.RawQuery)
+	if err != nil {
+		return nil, malformed
+	}
 	prefix := cmp.Or(parameters.Get("prefix"), defaultPrefix)
 	if !prefixForm.MatchString(prefix) {
 		return nil, errors.New(`the prefix in the Redis URL must be 1 to 64 letters, digits and characters among "_.:-"`)
