@@ -2,6 +2,7 @@ package apikey
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,13 +19,23 @@ const (
 	Read    Action = "read"
 	Enqueue Action = "enqueue"
 	Work    Action = "work"
+	Lock    Action = "lock"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work}
+var resourceActions = []Action{Enqueue, Work, Lock}
 
 const anyResource = "*"
+
+// lockNames is wider than other names, since a lock's is any text. One that ends
+// in * covers all that begin with the rest.
+var lockNames = regexp.MustCompile(`^[^\pZ\pC]{1,512}$`)
+
+func (a Action) covers(granted, resource string) bool {
+	start, open := strings.CutSuffix(granted, anyResource)
+	return granted == resource || open && (start == "" || a == Lock) && strings.HasPrefix(resource, start)
+}
 
 // Scope is "admin", "read" or "action:resource".
 type Scope string
@@ -44,7 +55,7 @@ func (s Scope) split() (Action, string) {
 
 func (s Scope) check(field string) error {
 	action, resource := s.split()
-	if s == Scope(Admin) || s == Scope(Read) ||
+	if s == Scope(Admin) || s == Scope(Read) || action == Lock && lockNames.MatchString(resource) ||
 		slices.Contains(resourceActions, action) && (resource == anyResource || input.CheckName(field, resource) == nil) {
 		return nil
 	}
@@ -67,7 +78,7 @@ type Key struct {
 // Permit returns [ErrForbidden] unless the key may do action on resource.
 func (k *Key) Permit(action Action, resource string) error {
 	for _, scope := range k.Scopes {
-		if granted, on := scope.split(); granted == Admin || granted == action && (on == resource || on == anyResource) {
+		if granted, on := scope.split(); granted == Admin || granted == action && action.covers(on, resource) {
 			return nil
 		}
 	}

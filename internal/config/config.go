@@ -31,6 +31,8 @@ const (
 // Config is the file, with the overrides and defaults applied and its paths resolved.
 type Config struct {
 	Database Database `json:"database"`
+	Redis    Redis    `json:"redis"`
+	Locks    Locks    `json:"locks"`
 	Migrate  bool     `json:"migrate"`
 	Listen   string   `json:"listen"`
 	TLS      *TLS     `json:"tls"`
@@ -103,7 +105,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkPorts(), c.checkQueues(), c.checkSchedules()); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules()); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

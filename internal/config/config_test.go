@@ -104,7 +104,10 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 	t.Setenv("SECRET", "hunter2")
 	const hook = "queues:\n  q:\n    deliver:\n      webhook: "
 	for text, want := range map[string]string{
-		"listen: :1\nredis: redis://:hunter2@cache":      "line 2: redis is unknown: expected one of database,",
+		"listen: :1\nreddis: redis://:hunter2@cache":     "line 2: reddis is unknown: expected one of database,",
+		"redis: redis://user:hunter2/x@cache":            "line 1: redis is not usable",
+		"locks:\n  store: redis":                         "line 2: locks.store is redis, so",
+		"locks: {store: etcd}":                           "line 1: locks.store must be sql or redis",
 		"queues:\n  a.b:\n    lease: 1s\n    retries: 3": "line 4: queues.a.b.retries is unknown",
 		"queues:\n  q:\n    retry:\n    - 1m\n    - x":   `line 5: queues.q.retry[1] "x" is not a duration`,
 		"queues:\n  q:\n    lease: 1ms":                  "line 3: queues.q.lease must be from 100ms to 24h",

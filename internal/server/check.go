@@ -38,6 +38,9 @@ type check struct {
 // checks lists what to reach. A feature adds its own here.
 func checks(cfg *config.Config) []check {
 	all := []check{{"database", func(ctx context.Context) (string, error) { return checkDatabase(ctx, cfg) }}}
+	if cfg.Redis != "" {
+		all = append(all, check{"redis", func(ctx context.Context) (string, error) { return checkRedis(ctx, cfg.Redis) }})
+	}
 	if cfg.TLS != nil {
 		all = append(all, check{"tls", func(context.Context) (string, error) { return checkCertificate(cfg.TLS) }})
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/pawl/pawl/internal/server/api"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
+	"github.com/pawl/pawl/redis"
 )
 
 // Options are what a node needs besides its configuration.
@@ -49,6 +50,7 @@ type node struct {
 	tls    *tls.Config
 	engine *pawl.Client
 	api    *api.API
+	redis  *redis.Client // nil if the configuration names none
 	// undo has what to do at the end, last first.
 	undo []func()
 }
@@ -129,9 +131,16 @@ func (n *node) assemble(ctx context.Context) error {
 		return err
 	}
 	n.undo = append(n.undo, desk.Close)
+	if err := n.openRedis(ctx); err != nil {
+		return err
+	}
+	locks, err := n.openLocks(ctx, store)
+	if err != nil {
+		return err
+	}
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
-		Version: n.Version, PublicWorkers: n.config.Public.Workers,
+		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks,
 	})
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
+	"github.com/pawl/pawl/lock"
 )
 
 // Options are what the API stands on.
@@ -30,6 +31,7 @@ type Options struct {
 	Engine  *pawl.Client
 	Keys    *apikey.Store
 	Desk    *operator.Desk
+	Locks   *lock.Locker
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// Tracer, if set, records a span for each request.
@@ -66,6 +68,7 @@ func New(stopping context.Context, options Options) *API {
 	a.jobRoutes()
 	a.queueRoutes()
 	a.scheduleRoutes()
+	a.lockRoutes()
 	a.keyRoutes()
 	a.statusRoutes()
 	for _, mux := range []*http.ServeMux{a.Main, a.Public} {

@@ -54,19 +54,27 @@ func (a *API) claimRoutes() {
 	}, a.claim)
 }
 
-func (a *API) claim(c *call, in *Claim) (Claimed, error) {
-	wait := time.Duration(in.Wait)
-	if wait < 0 || wait > maxWait {
-		return Claimed{}, input.Invalid("wait", "must be from 0s to %v", pawl.Duration(maxWait))
+// waiting runs a request that may wait, with a context that ends when the node begins to stop.
+func (c *call) waiting(wait pawl.Duration, work func(context.Context) error) error {
+	if wait < 0 || time.Duration(wait) > maxWait {
+		return input.Invalid("wait", "must be from 0s to %v", pawl.Duration(maxWait))
 	}
-	if c.late { // an empty answer would bring the worker straight back
-		return Claimed{}, errStopping()
+	if c.late { // an empty answer would bring the caller straight back
+		return errStopping()
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
-	defer context.AfterFunc(a.stopping, cancel)()
-	leases, err := a.Engine.Claim(ctx, c.path("queue"), pawl.ClaimOptions{
-		Max: in.Max, Lease: time.Duration(in.Lease), Wait: wait, Worker: cmp.Or(in.Worker, c.key.Name),
+	defer context.AfterFunc(c.api.stopping, cancel)()
+	return work(ctx)
+}
+
+func (a *API) claim(c *call, in *Claim) (Claimed, error) {
+	var leases []*pawl.Lease
+	err := c.waiting(in.Wait, func(ctx context.Context) (err error) {
+		leases, err = a.Engine.Claim(ctx, c.path("queue"), pawl.ClaimOptions{
+			Max: in.Max, Lease: time.Duration(in.Lease), Wait: time.Duration(in.Wait), Worker: cmp.Or(in.Worker, c.key.Name),
+		})
+		return err
 	})
 	if err != nil && (a.stopping.Err() == nil || !errors.Is(err, context.Canceled)) {
 		return Claimed{}, err

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/internal/testdb"
+	"github.com/pawl/pawl/lock"
 )
 
 const adminSecret = "the-admin-secret"
@@ -40,7 +41,9 @@ func newFixture(t *testing.T, database string, adjust ...func(*Options)) fixture
 	must(t, err)
 	desk, err := operator.Open(t.Context(), operator.Options{Engine: engine, Keys: keys, Log: log, Timezone: "Asia/Shanghai"})
 	must(t, err)
-	options := Options{Engine: engine, Keys: keys, Desk: desk, Metrics: measures, Log: log, Version: "test"}
+	locks, err := lock.New(t.Context(), store)
+	must(t, err)
+	options := Options{Engine: engine, Locks: locks, Keys: keys, Desk: desk, Metrics: measures, Log: log, Version: "test"}
 	for _, change := range adjust {
 		change(&options)
 	}
