@@ -52,8 +52,8 @@ func redisURL(t *testing.T, kind string) string {
 		for _, host := range hosts {
 			node := goredis.NewClient(&goredis.Options{Addr: host})
 			pipe := node.Pipeline()
-			for keys := node.Scan(ctx, 0, prefix+":*", 10_000).Iterator(); keys.Next(ctx); {
-				pipe.Del(ctx, keys.Val())
+			for _, key := range node.Keys(ctx, prefix+":*").Val() {
+				pipe.Del(ctx, key)
 			}
 			_, err := pipe.Exec(ctx)
 			must(t, errors.Join(err, node.Close()))

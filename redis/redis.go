@@ -173,6 +173,7 @@ func (c *Client) client(ctx context.Context) (goredis.UniversalClient, error) {
 			return nil, err
 		}
 		var refusal goredis.Error
+		//nolint:staticcheck // its successor needs Redis 7
 		switch err := c.single.ClusterSlots(ctx).Err(); {
 		case err == nil:
 			c.choose(c.cluster)
