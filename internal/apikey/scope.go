@@ -20,11 +20,12 @@ const (
 	Enqueue Action = "enqueue"
 	Work    Action = "work"
 	Lock    Action = "lock"
+	Report  Action = "report"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work, Lock}
+var resourceActions = []Action{Enqueue, Work, Lock, Report}
 
 const anyResource = "*"
 

@@ -42,6 +42,7 @@ type Config struct {
 	Timezone  string              `json:"timezone"`
 	Queues    map[string]Queue    `json:"queues"`
 	Schedules map[string]Schedule `json:"schedules"`
+	States    map[string]Machine  `json:"states"`
 
 	// File is the path that was read, or empty if there was none.
 	File string  `json:"-"`
@@ -105,7 +106,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules()); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates()); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

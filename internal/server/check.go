@@ -49,6 +49,7 @@ func checks(cfg *config.Config) []check {
 			all = append(all, check{"webhook of " + name, func(ctx context.Context) (string, error) { return checkHost(ctx, deliver.Webhook.URL) }})
 		}
 	}
+	all = append(all, stateChecks(cfg)...)
 	return all
 }
 

@@ -27,6 +27,10 @@ func Migrate(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	defer store.Close()
+	return ensureSchemas(ctx, store)
+}
+
+func ensureSchemas(ctx context.Context, store *db.Store) error {
 	for _, s := range schema.All() {
 		if err := s.Ensure(ctx, store); err != nil {
 			return err

@@ -51,6 +51,8 @@ type node struct {
 	engine *pawl.Client
 	api    *api.API
 	redis  *redis.Client // nil if the configuration names none
+	// elsewhere has the other databases in which users' tables are.
+	elsewhere map[config.Database]*db.Store
 	// undo has what to do at the end, last first.
 	undo []func()
 }
@@ -138,9 +140,13 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	machines, err := n.openStates(ctx, measures)
+	if err != nil {
+		return err
+	}
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
-		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks,
+		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines,
 	})
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())
 }

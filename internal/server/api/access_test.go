@@ -20,9 +20,11 @@ var needs = map[apikey.Scope][]string{
 	"enqueue:q": {"POST /v1/queues/q/jobs", "POST /v1/jobs"},
 	"work:q": {"POST /v1/queues/q/claim", "POST /v1/jobs/settle",
 		"POST /v1/jobs/7/done", "POST /v1/jobs/7/fail", "POST /v1/jobs/7/extend", "POST /v1/jobs/7/release"},
-	"lock:n": {"POST /v1/locks/n/acquire", "POST /v1/locks/n/renew", "POST /v1/locks/n/release"},
+	"lock:n":   {"POST /v1/locks/n/acquire", "POST /v1/locks/n/renew", "POST /v1/locks/n/release"},
+	"report:m": {"POST /v1/states/m", "POST /v1/states/m/7"},
 	"read": {"GET /metrics", "GET /v1/locks", "GET /v1/locks/n", "GET /openapi.json", "GET /v1/nodes", "GET /v1/jobs", "GET /v1/jobs/7",
-		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n"},
+		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n",
+		"GET /v1/states", "GET /v1/states/m", "GET /v1/states/m/7", "GET /v1/states/m/7/history", "GET /v1/audit"},
 	"admin": {"POST /v1/jobs/7/retry", "POST /v1/jobs/7/cancel", "PUT /v1/queues/q",
 		"POST /v1/queues/q/pause", "POST /v1/queues/q/resume", "POST /v1/queues/q/redrive", "POST /v1/queues/q/discard",
 		"PUT /v1/schedules/n", "DELETE /v1/schedules/n", "GET /v1/keys", "POST /v1/keys", "DELETE /v1/keys/n"},
@@ -32,7 +34,7 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 	f := onSQLite(t)
 	var described, listed []string
 	spec := f.check(exchange{request: "GET /openapi.json", status: 200, has: `"merge_key"`, lacks: `"deliver"`})
-	fill := strings.NewReplacer("{queue}", "q", "{id}", "7", "{name}", "n")
+	fill := strings.NewReplacer("{queue}", "q", "{id}", "7", "{name}", "n", "{machine}", "m")
 	for path, operations := range parse[struct {
 		Paths map[string]map[string]struct{}
 	}](t, spec).Paths {
@@ -50,7 +52,7 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 }
 
 func TestEveryRouteChecksItsKeyAndScope(t *testing.T) {
-	f := onSQLite(t)
+	f := withMachines(t)
 	callers := map[apikey.Scope]fixture{}
 	for scope := range needs {
 		if scope != "" {
@@ -66,7 +68,7 @@ func TestEveryRouteChecksItsKeyAndScope(t *testing.T) {
 			f.as("").expect(request, "{malformed", 401, "Bearer KEY")
 			f.as("wrong").expect(request, "{malformed", 401, "not valid")
 			for scope, caller := range callers {
-				if scope != needed && scope != "admin" {
+				if scope != needed && scope != "admin" && (scope != "report:m" || request != "GET /v1/states/m/7") {
 					caller.expect(request, "{malformed", 403, "needs the scope")
 				} else if got := caller.send(request, nil); got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 0 {
 					t.Errorf("%s with %s: %d %s", request, scope, got.status, got.body)

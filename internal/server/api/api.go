@@ -24,6 +24,7 @@ import (
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/lock"
+	"github.com/pawl/pawl/state"
 )
 
 // Options are what the API stands on.
@@ -34,6 +35,8 @@ type Options struct {
 	Locks   *lock.Locker
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// Machines has the machines of statuses, by name.
+	Machines map[string]*state.Machine
 	// Tracer, if set, records a span for each request.
 	Tracer  trace.Tracer
 	Version string
@@ -69,6 +72,7 @@ func New(stopping context.Context, options Options) *API {
 	a.queueRoutes()
 	a.scheduleRoutes()
 	a.lockRoutes()
+	a.stateRoutes()
 	a.keyRoutes()
 	a.statusRoutes()
 	for _, mux := range []*http.ServeMux{a.Main, a.Public} {

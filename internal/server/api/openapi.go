@@ -58,6 +58,9 @@ func (a *API) describe(r *route, in, out reflect.Type) {
 	if r.repeats {
 		op.Responses["200"] = &huma.Response{Description: "A repeat: nothing new was stored", Content: a.content("application/json", out)}
 	}
+	for status, meaning := range r.alike {
+		op.Responses[strconv.Itoa(status)] = &huma.Response{Description: meaning, Content: a.content("application/json", out)}
+	}
 	if content := a.content("application/json", in); content != nil {
 		op.RequestBody = &huma.RequestBody{Content: content, Required: len(a.spec.Components.Schemas.Schema(in, false, "").Required) > 0}
 	}

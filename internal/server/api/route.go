@@ -26,6 +26,8 @@ type route struct {
 	status int
 	// repeats marks a route that answers 200 instead when it stores nothing new.
 	repeats bool
+	// alike describes other statuses whose body is that of a success.
+	alike map[int]string
 	// params are the headers that the route reads, and the only query parameters that it accepts.
 	params []param
 	// maxBody is in bytes: room for one payload.
