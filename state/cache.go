@@ -88,7 +88,7 @@ func (c *caches) answer(ctx context.Context, reports []*pending) error {
 		case found && c.witnesses.bearOut(e.proof):
 			p.result = e.result()
 			c.machine.counted.localHits.Add(1)
-		case found || c.shared.usable():
+		case found || c.shared.worthAsking():
 			asked = append(asked, p)
 		}
 	}
@@ -125,6 +125,7 @@ func (c *caches) lookUp(ctx context.Context, lookups []*lookup) error {
 		}
 		if found.report.result = found.entry.result(); found.shared {
 			c.machine.counted.sharedHits.Add(1)
+			c.shared.noteRepeat()
 			c.keepLocally(found.report.ID, found.entry)
 		} else {
 			c.machine.counted.localHits.Add(1)
@@ -174,6 +175,7 @@ func (c *caches) remember(records []*record, seen proof) {
 		return
 	}
 	c.witnesses.committed(seen)
+	c.shared.noteCommit(records)
 	var entries sharedEntries
 	for _, rec := range records {
 		if rec.flaw != "" || !c.machine.graph.knows(rec.status) {

@@ -17,6 +17,10 @@ const (
 	sharedWriteLimit = time.Second
 	// sharedRest is how long the shared cache is left alone after it fails.
 	sharedRest = 3 * time.Second
+	// After freshRun changes in a row, reads would only miss. They are skipped
+	// until a repeat reaches the database, or commits pause for freshPause.
+	freshRun   = 1000
+	freshPause = 10 * time.Millisecond
 )
 
 // Cache is a store of short values that nodes share. It may lose any of them at
@@ -42,11 +46,15 @@ type sharedCache struct {
 	prefix    string
 	writes    *batch.Batcher[sharedEntries]
 	restUntil atomic.Pointer[time.Time]
+	// fresh counts the changes since a report was last not one, and skipUntil follows from it.
+	fresh     atomic.Int64
+	skipUntil atomic.Pointer[time.Time]
 }
 
 func newSharedCache(m *Machine, cache Cache, epoch string) *sharedCache {
 	s := &sharedCache{cache: cache, machine: m, prefix: epoch + ":"}
 	s.restUntil.Store(new(time.Time))
+	s.skipUntil.Store(new(time.Time))
 	s.writes = batch.New(func(ctx context.Context, items []sharedEntries) error {
 		s.within(ctx, sharedWriteLimit, func(ctx context.Context) error { return cache.Set(ctx, slices.Concat(items...), sharedLife) })
 		return nil
@@ -55,6 +63,23 @@ func newSharedCache(m *Machine, cache Cache, epoch string) *sharedCache {
 }
 
 func (s *sharedCache) usable() bool { return s != nil && time.Until(*s.restUntil.Load()) <= 0 }
+
+func (s *sharedCache) worthAsking() bool { return s.usable() && time.Until(*s.skipUntil.Load()) <= 0 }
+
+func (s *sharedCache) noteCommit(records []*record) {
+	switch {
+	case s == nil:
+	case slices.ContainsFunc(records, func(rec *record) bool { return !rec.changed() }):
+		s.noteRepeat()
+	case s.fresh.Add(int64(len(records))) >= freshRun:
+		s.skipUntil.Store(new(time.Now().Add(freshPause)))
+	}
+}
+
+func (s *sharedCache) noteRepeat() {
+	s.fresh.Store(0)
+	s.skipUntil.Store(new(time.Time))
+}
 
 // within reports whether use succeeded in time. It stops waiting even for a cache that ignores its context.
 func (s *sharedCache) within(ctx context.Context, limit time.Duration, use func(context.Context) error) bool {

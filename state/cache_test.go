@@ -107,6 +107,15 @@ func TestRedisServesOtherNodesAndNoOtherInstallation(t *testing.T) {
 	}
 }
 
+func TestRedisIsAskedAgainOnceRepeatsFollowARunOfFreshChanges(t *testing.T) {
+	t.Parallel()
+	url, cache := testdb.URL(t, testdb.SQLite), &watched{Cache: sharedCache(t, "redis")}
+	first, second := newNode(t, url, shipment, state.WithCache(cache)), newNode(t, url, shipment, state.WithCache(cache))
+	second.outcomes("SENT", numbered(1500)...)
+	cache.share(first, "a", "SENT")
+	awaitShared(second, "a", "PACKED", "stale SENT 1")
+}
+
 func TestCachesDoNotOutliveARestore(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, url string) {

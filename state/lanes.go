@@ -150,10 +150,14 @@ func (m *Machine) commit(ctx context.Context, calls []*call, mode lockMode) erro
 	var seen proof
 	err := m.store.Tx(ctx, func(tx *db.Tx) (err error) {
 		r = m.newRound(calls, mode)
-		if err := query.Impatiently(ctx, tx, func() error { return r.run(ctx, tx) }); err != nil {
-			return err
+		if run := func() error { return r.run(ctx, tx) }; m.table == nil && mode == skipLocked {
+			err = run() // only creating records can wait, and that sets its own limit
+		} else {
+			err = query.Impatiently(ctx, tx, run)
 		}
-		seen, err = m.caches.witness(ctx, tx)
+		if err == nil {
+			seen, err = m.caches.witness(ctx, tx)
+		}
 		return err
 	})
 	if err == nil {

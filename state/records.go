@@ -78,10 +78,8 @@ func (r *round) writeOwn(ctx context.Context, tx *db.Tx) error {
 			created = append(created, row)
 		}
 	}
-	if n, err := recordRows.InsertMissing(ctx, tx, created); err != nil {
+	if err := create(ctx, tx, created); err != nil {
 		return err
-	} else if n < int64(len(created)) {
-		return errRaced
 	}
 	// These rows exist and are locked, and an upsert is the cheapest way to change many.
 	if err := recordRows.Upsert(ctx, tx, updated, 1, "status = new.status, version = new.version, updated_at = new.updated_at"); err != nil {
@@ -91,6 +89,20 @@ func (r *round) writeOwn(ctx context.Context, tx *db.Tx) error {
 		return err
 	}
 	return r.tally(ctx, tx, moved)
+}
+
+// create adds records that were missing in skipLocked mode, and so have no placeholder.
+func create(ctx context.Context, tx *db.Tx, rows []recordRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return query.Impatiently(ctx, tx, func() error {
+		n, err := recordRows.InsertMissing(ctx, tx, rows)
+		if err == nil && n < int64(len(rows)) {
+			return errRaced
+		}
+		return err
+	})
 }
 
 // A shadow is a row of Pawl's that stands for one in a user's table. It has the
