@@ -15,8 +15,6 @@ const (
 	maxBody      = pawl.MaxPayload + 64<<10
 	maxBatchBody = 32 << 20
 	maxBatchJobs = 10_000
-	// maxDepth keeps one payload from making a whole claim or list unreadable to a parser.
-	maxDepth = 1000
 )
 
 // batch is a list that stops decoding at its limit, since a short body can
@@ -48,27 +46,5 @@ func checkValue(field string, value []byte) error {
 		problem.Field = field
 		return problem
 	}
-	if len(value) > 2*maxDepth && tooDeep(value) {
-		return input.Invalid(field, "must be nested at most %d levels deep", maxDepth)
-	}
-	return nil
-}
-
-// tooDeep takes valid JSON.
-func tooDeep(value []byte) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(value) && depth <= maxDepth; i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return depth > maxDepth
+	return input.CheckDepth(field, value)
 }

@@ -112,8 +112,8 @@ func onMachine[In, Out any](handler func(*call, *state.Machine, *In) (Out, error
 
 func (r *StatusReport) about(id string) (state.Report, error) {
 	report := state.Report{ID: id, Status: r.Status, From: r.From, Version: r.Version, Data: r.Data}
-	if len(r.Data) > 2*maxDepth && tooDeep(r.Data) {
-		return report, input.Invalid("data", "must be nested at most %d levels deep", maxDepth)
+	if err := input.CheckDepth("data", r.Data); err != nil {
+		return report, err
 	}
 	return report, nil
 }
