@@ -1,10 +1,9 @@
 package wechat
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
-	"strings"
 	"time"
 )
 
@@ -107,7 +106,7 @@ func (e *Error) Advice() string {
 	switch e.Kind {
 	case KindIPNotAllowed:
 		return fmt.Sprintf("WeChat does not allow calls from this server's IP address. Add %s to the IP allow-list (IP白名单) "+
-			"in the account's developer settings; it works at once.", orElse(e.IP, "its public address"))
+			"in the account's developer settings; it works at once.", cmp.Or(e.IP, "its public address"))
 	case KindIPAwaitsApproval:
 		return "This server's IP address is new to WeChat. Ask the account's administrator to approve it in the WeChat app, then try again."
 	case KindIPRefused:
@@ -129,12 +128,11 @@ func (e *Error) Advice() string {
 	return ""
 }
 
-func orElse(s, other string) string {
-	if s == "" {
-		return other
-	}
-	return s
+func failure(class Class, kind Kind, op, detail string) *Error {
+	return &Error{Class: class, Kind: kind, Op: op, Detail: detail}
 }
 
-var _ = netip.Addr{}
-var _ = strings.Cut
+func (e *Error) waiting(now time.Time, wait time.Duration) *Error {
+	e.Wait, e.Until = wait, now.Add(wait)
+	return e
+}
