@@ -1,19 +1,62 @@
 package sim
 
 import (
-	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"maps"
 	"net/http"
+	"strings"
+	"sync"
 	"time"
 )
 
+var china = time.FixedZone("UTC+8", 8*60*60)
+
 // WeChat is the Official Account platform: its API, public pages, albums and image hosts.
 // It routes by the Host header, so a client reaches it as a relay. All of it is safe for concurrent use.
-type WeChat struct{}
+type WeChat struct {
+	mu       sync.Mutex // also for accounts, messages, articles and albums
+	settings WeChatSettings
+	counts   WeChatCounts
+	fetching int // pages and albums
+
+	accounts []*WeChatAccount
+	tokens   map[string]*wechatToken
+	articles map[string]*WeChatArticle // by "biz mid idx", and by short path
+	albums   map[string]*WeChatAlbum
+	broken   map[string]int
+	slow     map[string]time.Duration
+}
 
 // NewWeChat returns a platform with no accounts, on the real clock.
-func NewWeChat() *WeChat { return &WeChat{} }
+func NewWeChat() *WeChat {
+	return &WeChat{
+		settings: WeChatSettings{Now: time.Now},
+		counts:   WeChatCounts{API: map[string]int{}, Media: map[string]int{}},
+		tokens:   map[string]*wechatToken{},
+		articles: map[string]*WeChatArticle{},
+		albums:   map[string]*WeChatAlbum{},
+		broken:   map[string]int{},
+		slow:     map[string]time.Duration{},
+	}
+}
 
-func (s *WeChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {}
+func (s *WeChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.Host == "api.weixin.qq.com":
+		s.serveAPI(w, r)
+	case r.Host == "mp.weixin.qq.com":
+		s.servePublic(w, r)
+	case r.Host == "res.wx.qq.com" && r.URL.Path == "/voice/getvoice":
+		s.serveVoice(w, r)
+	case strings.HasSuffix(r.Host, ".qpic.cn"), strings.HasSuffix(r.Host, ".qlogo.cn"):
+		s.serveImage(w, r)
+	default:
+		http.Error(w, "the Host header names none of WeChat's hosts", http.StatusMisdirectedRequest)
+	}
+}
 
 // WeChatSettings are the platform's moods, and the points on which the real one's behaviour is not known.
 type WeChatSettings struct {
@@ -40,7 +83,7 @@ type WeChatSettings struct {
 }
 
 // Set changes the settings.
-func (s *WeChat) Set(change func(*WeChatSettings)) {}
+func (s *WeChat) Set(change func(*WeChatSettings)) { s.locked(func() { change(&s.settings) }) }
 
 // WeChatCounts say what was requested.
 type WeChatCounts struct {
@@ -55,138 +98,59 @@ type WeChatCounts struct {
 }
 
 // Counts returns a copy of the counters.
-func (s *WeChat) Counts() WeChatCounts { return WeChatCounts{} }
-
-// WeChatImage returns the URL of a picture that the platform draws from name, which is made of letters, digits, "-" and "_".
-// It is a JPEG, unless name ends in "-png", "-gif" or "-svg". The SVG holds a script.
-func WeChatImage(name string) string { return "" }
-
-// BreakImage has the next requests for an image answered with 404: that many, or all if times is negative.
-func (s *WeChat) BreakImage(name string, times int) {}
-
-// SlowImage has an image stall for delay after its first bytes.
-func (s *WeChat) SlowImage(name string, delay time.Duration) {}
-
-// WeChatAccount is an Official Account. Its fields are for reading.
-type WeChatAccount struct {
-	Name, UserName, Biz string
-	AppID, Secret       string
-	Token, AESKey       string // for callbacks
+func (s *WeChat) Counts() WeChatCounts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	counts := s.counts
+	counts.API, counts.Media = maps.Clone(counts.API), maps.Clone(counts.Media)
+	return counts
 }
 
-// AddAccount makes a verified account that allows every IP, with the quotas of a new one.
-func (s *WeChat) AddAccount(name string) *WeChatAccount { return &WeChatAccount{} }
-
-// AllowIPs sets the allow-list. With no addresses, every one is allowed.
-func (a *WeChatAccount) AllowIPs(addresses ...string) {}
-
-// SetVerified gives or takes the permission for the published list and statistics.
-func (a *WeChatAccount) SetVerified(verified bool) {}
-
-// SetQuota sets the daily limit of an API path. Use starts again at midnight in China.
-func (a *WeChatAccount) SetQuota(path string, limit int) {}
-
-// Fail answers the next calls of an API path with an errcode: that many, or all if times is negative.
-// A code from 500 to 599 is a gateway's HTML page with that status.
-func (a *WeChatAccount) Fail(path string, code, times int) {}
-
-// RevokeTokens kills the account's tokens, as another system's forced refresh does.
-func (a *WeChatAccount) RevokeTokens() {}
-
-// WeChatType is the layout of a page.
-type WeChatType int
-
-// The layouts.
-const (
-	WeChatOrdinary WeChatType = iota
-	WeChatRepost
-	WeChatPictures
-	WeChatText
-)
-
-// WeChatDraft is what an author writes.
-type WeChatDraft struct {
-	Type                  WeChatType
-	Title, Author, Digest string // a text post needs no title
-	Body                  string // HTML with images in data-src; plain text for picture and text posts
-	Cover, SourceURL      string
-	Pictures              []string // of a picture post
-	Album                 *WeChatAlbum
-	At                    time.Time // in a message's first draft, backdates the message
+func (s *WeChat) locked(do func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do()
 }
 
-// WeChatStory returns the nth of an endless series of illustrated drafts with distinct titles, from 0.
-// Most are ordinary articles, and each other layout comes once in ten.
-func WeChatStory(n int) WeChatDraft { return WeChatDraft{} }
+func (s *WeChat) now() time.Time { return s.settings.Now().In(china) }
 
-// WeChatMessage is what was published at once. Its fields are for reading.
-type WeChatMessage struct {
-	Mid       int64
-	ArticleID string
-	MassSent  bool
-	At        time.Time
-	Articles  []*WeChatArticle
+// A wechatAnswer is made under the lock, and sent outside it.
+type wechatAnswer struct {
+	status                      int
+	contentType, location, body string
 }
 
-// Publish publishes a message quietly. It sends no callback: see [WeChatMessage.Callback].
-func (a *WeChatAccount) Publish(drafts ...WeChatDraft) *WeChatMessage { return nil }
-
-// MassSend sends a message to the followers, which keeps it out of the published list.
-func (a *WeChatAccount) MassSend(drafts ...WeChatDraft) *WeChatMessage { return nil }
-
-// WeChatArticle is a published article. Its fields are for reading.
-type WeChatArticle struct {
-	Idx               int
-	LongURL, ShortURL string
+func (a wechatAnswer) send(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", a.contentType)
+	if a.location != "" {
+		w.Header().Set("Location", a.location)
+	}
+	if a.status != 0 {
+		w.WriteHeader(a.status)
+	}
+	fmt.Fprint(w, a.body)
 }
 
-// Edit changes the article.
-func (a *WeChatArticle) Edit(change func(*WeChatDraft)) {}
-
-// Delete deletes the article, as its author.
-func (a *WeChatArticle) Delete() {}
-
-// Ban takes the article down, as the platform.
-func (a *WeChatArticle) Ban() {}
-
-// SetUnavailable has the page say that it cannot be viewed for now.
-func (a *WeChatArticle) SetUnavailable(unavailable bool) {}
-
-// WeChatAlbum is a public list of articles, which join it by WeChatDraft.Album. Its fields are for reading.
-type WeChatAlbum struct{ ID, Title, URL string }
-
-// AddAlbum makes an empty album.
-func (a *WeChatAccount) AddAlbum(title string) *WeChatAlbum { return nil }
-
-// WeChatMode is how callbacks are written.
-type WeChatMode int
-
-// The modes. WeChatJSON is added to one of the others, with "|".
-const (
-	WeChatPlain      WeChatMode = 0
-	WeChatCompatible WeChatMode = 1
-	WeChatSafe       WeChatMode = 2
-	WeChatJSON       WeChatMode = 4
-)
-
-// WeChatCallback is a signed request to an account's callback URL. Sending it again is WeChat's retry.
-type WeChatCallback struct {
-	Method, Query, ContentType string
-	Body                       []byte
+// wechatDigest makes ids that look random, and are the same in every run.
+func wechatDigest(parts ...any) []byte {
+	sum := sha256.Sum256(fmt.Appendln(nil, parts...))
+	return sum[:]
 }
 
-// Callback returns the job-finished event of the message.
-func (m *WeChatMessage) Callback(mode WeChatMode) WeChatCallback { return WeChatCallback{} }
-
-// FollowerText returns the callback for a text that a follower sends.
-func (a *WeChatAccount) FollowerText(mode WeChatMode, text string) WeChatCallback {
-	return WeChatCallback{}
+func wechatHex(length int, parts ...any) string {
+	return hex.EncodeToString(wechatDigest(parts...))[:length]
 }
 
-// URLCheck returns the request that tests a callback URL, whose reply must be echo.
-func (a *WeChatAccount) URLCheck(echo string) WeChatCallback { return WeChatCallback{} }
+func wechatID(length int, parts ...any) string {
+	return base64.RawURLEncoding.EncodeToString(wechatDigest(parts...))[:length]
+}
 
-// Send delivers the callback once, and returns the reply. A status other than 200, or no reply in five seconds, is an error.
-func (c WeChatCallback) Send(ctx context.Context, url string) (reply string, err error) {
-	return "", nil
+// wechatStall reports whether the client is still there after delay.
+func wechatStall(r *http.Request, delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+		return true
+	case <-r.Context().Done():
+		return false
+	}
 }
