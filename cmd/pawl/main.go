@@ -19,6 +19,7 @@ type cli struct {
 
 	Serve     serveCommand     `cmd:"" help:"Run the server."`
 	Demo      demoCommand      `cmd:"" help:"Run a server on temporary data, with simulated services and a live workload."`
+	Console   consoleCommand   `cmd:"" help:"Print a one-time link that signs you in to the console."`
 	Work      workCommand      `cmd:"" help:"Run a program for each job of a queue."`
 	Jobs      jobsCommand      `cmd:"" help:"List, enqueue and mend jobs."`
 	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/server"
+	"github.com/pawl/pawl/internal/server/console"
 )
 
 type serveCommand struct{ logFlags }
@@ -47,13 +48,18 @@ func greeting(cfg *config.Config, at server.Addresses) string {
 	if at.Public.URL != "" {
 		text += fmt.Sprintf("  public port  %s%s\n", at.Public.URL, reach(cfg.Public.Listen))
 	}
+	signIn := at.Main.URL + console.Root + " (`pawl console` prints a sign-in link)"
+	if at.SignIn != "" {
+		signIn = at.SignIn + "\n               The link " + linkTerms + ". `pawl console` prints another."
+	}
 	return text + fmt.Sprintf(`  database     %v
   admin key    %s
+  console      %s
 
 Enqueue a job:
   curl%s -H "Authorization: Bearer %s" -d '{"payload":{"hello":"world"}}' %s
 
-`, cfg.Database, keyPlace, pinFlags(at.Main.Certificate), key, shellWord(at.Main.URL+"/v1/queues/demo/jobs"))
+`, cfg.Database, keyPlace, signIn, pinFlags(at.Main.Certificate), key, shellWord(at.Main.URL+"/v1/queues/demo/jobs"))
 }
 
 func reach(listen string) string {

@@ -65,6 +65,9 @@ func New(options Options) (*Client, error) {
 	return c, nil
 }
 
+// URL returns the address of the server.
+func (c *Client) URL() string { return *c.url.Load() }
+
 // Call sends in as JSON, unless it is nil, and reads the answer into out,
 // unless that is. A refusal is an [*api.Problem].
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {

@@ -27,7 +27,7 @@ var needs = map[apikey.Scope][]string{
 		"GET /v1/states", "GET /v1/states/m", "GET /v1/states/m/7", "GET /v1/states/m/7/history", "GET /v1/audit"},
 	"admin": {"POST /v1/jobs/7/retry", "POST /v1/jobs/7/cancel", "PUT /v1/queues/q",
 		"POST /v1/queues/q/pause", "POST /v1/queues/q/resume", "POST /v1/queues/q/redrive", "POST /v1/queues/q/discard",
-		"PUT /v1/schedules/n", "DELETE /v1/schedules/n", "GET /v1/keys", "POST /v1/keys", "DELETE /v1/keys/n"},
+		"PUT /v1/schedules/n", "DELETE /v1/schedules/n", "GET /v1/keys", "POST /v1/keys", "DELETE /v1/keys/n", "POST /v1/console/links"},
 }
 
 func TestOpenAPIDescribesEveryRoute(t *testing.T) {

@@ -74,6 +74,7 @@ func New(stopping context.Context, options Options) *API {
 	a.lockRoutes()
 	a.stateRoutes()
 	a.keyRoutes()
+	a.consoleRoutes()
 	a.statusRoutes()
 	for _, mux := range []*http.ServeMux{a.Main, a.Public} {
 		mux.Handle(anyPath, a.serve(&route{pattern: "unmatched", access: anyone}, func(c *call) error { return unmatched(mux, c) }))

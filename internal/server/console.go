@@ -1,0 +1,27 @@
+package server
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/internal/server/console"
+)
+
+// openConsole puts the console on the main port, with each feature's pages.
+func (n *node) openConsole() {
+	pages := console.New(console.Options{
+		Engine: n.engine, Keys: n.api.Keys, Desk: n.api.Desk, Log: n.Log, Version: n.Version, OpenAPI: n.api.OpenAPI(),
+		FileQueues: n.config.QueueNames(), FileSchedules: slices.Collect(maps.Keys(n.config.Schedules)),
+	})
+	pages.WatchWebhooks(n.webhookQueues())
+	pages.Mount(n.api.Main)
+}
+
+func (n *node) webhookQueues() (names []string) {
+	for name, queue := range n.config.Queues {
+		if queue.Deliver != nil && queue.Deliver.Webhook != nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
