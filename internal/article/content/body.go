@@ -1,5 +1,10 @@
 package content
 
+import (
+	"fmt"
+	"net/url"
+)
+
 // Body is an article's clean content.
 type Body struct {
 	// HTML is a safe fragment whose media have their original addresses. Store
@@ -9,6 +14,8 @@ type Body struct {
 	Media []Medium
 	// Excerpt is the start of the text, as plain text on one line.
 	Excerpt string
+	// Unresolved lists the addresses of media that were left out, being relative with no [Source.Base], or not HTTP.
+	Unresolved []string
 }
 
 // MediumKind tells pictures from sound and film.
@@ -31,23 +38,48 @@ type Medium struct {
 
 // Source says where HTML came from. Every field is optional.
 type Source struct {
-	Base  string // resolves relative addresses; without it, relative media are an error
+	Base  string // resolves relative addresses
 	URL   string // the article on WeChat, linked from what only plays there
 	Cover string // added to Body.Media, in the form that [MediaURL] gives
 }
 
 // Clean makes a safe body of an HTML fragment, a whole document or plain text.
-func Clean(markup string, from Source) (Body, error) { return Body{}, ErrTooLarge }
+// If nothing in it can be seen, Body.HTML is empty.
+func Clean(markup string, from Source) (Body, error) {
+	if len(markup) <= MaxBodySize && !isHTML(markup) {
+		markup = paragraphs(markup)
+	}
+	return clean(markup, from)
+}
 
-// MediaURL returns a medium's address as [Body.Media] lists it, or "" if it is not absolute HTTP or HTTPS.
-func MediaURL(address string) string { return address }
+func clean(markup string, from Source) (Body, error) {
+	c := newCleaner(Target{})
+	c.article = MediaURL(from.URL)
+	if from.Base != "" {
+		if MediaURL(from.Base) == "" {
+			return Body{}, fmt.Errorf("the base %.80q is not an absolute HTTP or HTTPS address", from.Base)
+		}
+		c.base, _ = url.Parse(MediaURL(from.Base))
+	}
+	root, err := c.run(markup)
+	if err != nil {
+		return Body{}, err
+	}
+	text, err := c.write(root)
+	if err != nil {
+		return Body{}, err
+	}
+	c.medium(from.Cover, Image)
+	return Body{HTML: text, Media: c.media, Excerpt: excerpt(root), Unresolved: c.unresolved}, nil
+}
 
 // Target says how a site shows a body.
 type Target struct {
 	// Media returns the address of a medium's copy, which may be relative, or
 	// "" if there is none yet. Such a medium is never loaded from its origin: a
 	// picture becomes a blank of the same size (in Markdown and for WordPress,
-	// a link), a background is left out, and audio and video become a link.
+	// a word), a background is left out, and audio and video become a link,
+	// unless they are WeChat's, whose card has one.
 	// If Media is nil, the original addresses stay.
 	Media func(Medium) string
 	// WordPress writes only what WordPress's kses filter keeps: hex colours,
@@ -56,8 +88,23 @@ type Target struct {
 }
 
 // Render returns [Body.HTML] as the target shows it. It cleans its input again, so the result is always safe.
-func Render(body string, to Target) (string, error) { return "", ErrTooLarge }
+func Render(body string, to Target) (string, error) {
+	c := newCleaner(to)
+	root, err := c.run(body)
+	if err != nil {
+		return "", err
+	}
+	return c.write(root)
+}
 
 // Markdown returns [Body.HTML] as GitHub-flavoured Markdown, with no front
 // matter, and nothing that Hugo or Hexo would run as a shortcode or a tag.
-func Markdown(body string, to Target) (string, error) { return "", ErrTooLarge }
+func Markdown(body string, to Target) (string, error) {
+	c := newCleaner(Target{Media: to.Media})
+	c.flat = true
+	root, err := c.run(body)
+	if err != nil {
+		return "", err
+	}
+	return markdown(root), nil
+}

@@ -8,6 +8,9 @@ const (
 	MaxPageSize = 32 << 20
 	// MaxBodySize is the most bytes of HTML that [Clean] takes, or that a page's body may have.
 	MaxBodySize = 8 << 20
+
+	maxURLSize = 8 << 10
+	maxTokens  = 500_000 // tags and texts in a body
 )
 
 var (
