@@ -14,6 +14,11 @@ func (n *node) openConsole() {
 		FileQueues: n.config.QueueNames(), FileSchedules: slices.Collect(maps.Keys(n.config.Schedules)),
 	})
 	pages.WatchWebhooks(n.webhookQueues())
+	pages.ShowStatuses(n.api.Machines)
+	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
+	if n.redis != nil {
+		pages.WatchRedis(n.redis, n.config.Locks.InRedis())
+	}
 	pages.Mount(n.api.Main)
 }
 
