@@ -21,11 +21,12 @@ const (
 	Work    Action = "work"
 	Lock    Action = "lock"
 	Report  Action = "report"
+	Sync    Action = "sync"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work, Lock, Report}
+var resourceActions = []Action{Enqueue, Work, Lock, Report, Sync}
 
 const anyResource = "*"
 

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/article/wechat"
 	"github.com/pawl/pawl/internal/cron"
 	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -85,24 +86,52 @@ func Open(ctx context.Context, config Config, options Options) (_ *Service, err 
 	if err != nil {
 		return nil, err
 	}
-	s.declareQueues()
-	for code := range s.accounts {
-		if err := s.schedule(ctx, code); err != nil {
-			s.Close()
-			return nil, err
-		}
+	s.handleQueues()
+	if err := s.declare(ctx, len(config.Accounts)+len(config.Sites) > 0); err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Service) declareQueues() {
+// declare stores the queues' settings and the schedules. An installation that does not use the service gets none.
+func (s *Service) declare(ctx context.Context, configured bool) error {
+	setups, err := query.Value[int64](ctx, s.store, "SELECT COUNT(*) FROM pawl_article_setups")
+	if err != nil || setups == 0 && !configured {
+		return err
+	}
+	err = s.configureQueues(ctx)
+	for code := range s.accounts {
+		err = cmp.Or(err, s.schedule(ctx, code))
+	}
+	return err
+}
+
+func (s *Service) configureQueues(ctx context.Context) error {
 	retry, limit := pawl.Retry(time.Minute, 5*time.Minute, 30*time.Minute), pawl.Timeout(15*time.Minute)
 	brief, rate := pawl.Retention(24*time.Hour), s.config.PageRate
-	s.syncs = pawl.NewQueue[step](s.engine, syncQueue, retry, limit, pawl.Concurrency(s.config.Concurrency))
-	s.pages = pawl.NewQueue[step](s.engine, pageQueue, retry, limit, brief, pawl.Concurrency(1), pawl.RateLimit(rate.Limit, rate.Per))
-	s.messages = pawl.NewQueue[step](s.engine, messageQueue, retry, limit, brief)
-	s.scans = pawl.NewQueue[string](s.engine, scanQueue, retry, brief)
-	s.rounds = pawl.NewQueue[round](s.engine, roundQueue, retry, brief)
+	for queue, options := range map[string][]pawl.QueueOption{
+		syncQueue:    {retry, limit, pawl.Concurrency(s.config.Concurrency)},
+		pageQueue:    {retry, limit, brief, pawl.Concurrency(1), pawl.RateLimit(rate.Limit, rate.Per)},
+		messageQueue: {retry, limit, brief},
+		scanQueue:    {retry, brief},
+		roundQueue:   {retry, brief},
+	} {
+		var settings pawl.Settings
+		for _, option := range options {
+			option(&settings)
+		}
+		if err := s.engine.Configure(system.Allow(ctx), queue, settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) handleQueues() {
+	s.syncs, s.pages = pawl.NewQueue[step](s.engine, syncQueue), pawl.NewQueue[step](s.engine, pageQueue)
+	s.messages = pawl.NewQueue[step](s.engine, messageQueue)
+	s.scans, s.rounds = pawl.NewQueue[string](s.engine, scanQueue), pawl.NewQueue[round](s.engine, roundQueue)
 	for _, queue := range []string{syncQueue, pageQueue, messageQueue} {
 		s.engine.Hook(queue, pawl.Hooks{OnSettle: s.settled})
 	}
@@ -146,7 +175,7 @@ func renamed(field string, err error) error {
 // giveUp keeps work that the next round repeats from ending as a dead letter. A warning shows it instead.
 func giveUp(job *pawl.Lease, failure error) error {
 	if failure != nil && job.Last {
-		return pawl.Cancel(cmp.Or(advice(failure), failure.Error()))
+		return pawl.Cancel(Plainly(failure))
 	}
 	return failure
 }

@@ -168,6 +168,9 @@ func (s *Service) SetUp(ctx context.Context, u Setup) (StoredSetup, error) {
 	if err := s.checkSetup(ctx, u); err != nil {
 		return StoredSetup{}, err
 	}
+	if err := s.configureQueues(ctx); err != nil {
+		return StoredSetup{}, err
+	}
 	err := s.transact(ctx, s.plainly, func(ctx context.Context, ch *change) (err error) {
 		if err := ch.setDisabled(ctx, u.Account, 0); err != nil {
 			return err
@@ -204,6 +207,9 @@ func (s *Service) setUpDefault(ctx context.Context, code string) error {
 		return nil
 	}
 	if setups, err := readSetups(ctx, s.store, code); err != nil || len(setups) > 0 {
+		return err
+	}
+	if err := s.configureQueues(ctx); err != nil {
 		return err
 	}
 	if err := publisher.Check(ctx, DefaultChannel); err != nil {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/input"
 )
 
@@ -43,6 +44,7 @@ type Config struct {
 	Queues    map[string]Queue    `json:"queues"`
 	Schedules map[string]Schedule `json:"schedules"`
 	States    map[string]Machine  `json:"states"`
+	WeChat    article.Config      `json:"wechat"`
 
 	// File is the path that was read, or empty if there was none.
 	File string  `json:"-"`
@@ -106,7 +108,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates()); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat()); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

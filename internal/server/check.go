@@ -50,6 +50,7 @@ func checks(cfg *config.Config) []check {
 		}
 	}
 	all = append(all, stateChecks(cfg)...)
+	all = append(all, articleChecks(cfg)...)
 	return all
 }
 

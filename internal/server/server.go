@@ -144,9 +144,13 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	articles, err := n.openArticles(ctx, measures)
+	if err != nil {
+		return err
+	}
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
-		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines,
+		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())

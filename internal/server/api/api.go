@@ -21,6 +21,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/lock"
@@ -37,6 +38,8 @@ type Options struct {
 	Log     *slog.Logger
 	// Machines has the machines of statuses, by name.
 	Machines map[string]*state.Machine
+	// Articles, if set, is served under /wechat/sync, with its callbacks and sites.
+	Articles *article.Service
 	// Tracer, if set, records a span for each request.
 	Tracer  trace.Tracer
 	Version string
@@ -73,6 +76,7 @@ func New(stopping context.Context, options Options) *API {
 	a.scheduleRoutes()
 	a.lockRoutes()
 	a.stateRoutes()
+	a.articleRoutes()
 	a.keyRoutes()
 	a.consoleRoutes()
 	a.statusRoutes()

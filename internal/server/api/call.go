@@ -167,7 +167,7 @@ func (c *call) refuse(problem *Problem) {
 	if unread {
 		header.Set("Connection", "close")
 	}
-	_ = c.reply(problemType, problem)
+	_ = c.replyProblem(problem)
 	if control := http.NewResponseController(c.writer); unread && control.Flush() == nil {
 		_ = control.SetReadDeadline(time.Now().Add(lingerTimeout))
 		_, _ = io.CopyN(io.Discard, c.request.Body, 2*maxBatchBody)

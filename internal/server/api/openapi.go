@@ -55,6 +55,9 @@ func (a *API) describe(r *route, in, out reflect.Type) {
 		op.Description = "Needs the scope " + scope + "."
 		op.Security = []map[string][]string{{securityScheme: {scope}}}
 	}
+	if enveloped(path) {
+		op.Tags, op.Responses["default"].Content = []string{"articles"}, a.content("application/json", reflect.TypeFor[SyncFailure]())
+	}
 	if r.repeats {
 		op.Responses["200"] = &huma.Response{Description: "A repeat: nothing new was stored", Content: a.content("application/json", out)}
 	}

@@ -18,6 +18,7 @@ type param struct{ in, name, kind, doc string }
 func queryParam(name, doc string) param { return param{"query", name, "string", doc} }
 
 // parseQuery refuses what the route does not take, since a mistyped filter would match everything.
+// The article API passes over it, as the CMSs that call it expect.
 func (c *call) parseQuery() (err error) {
 	if c.request.URL.RawQuery == "" {
 		return nil
@@ -26,7 +27,7 @@ func (c *call) parseQuery() (err error) {
 		return refusal(http.StatusBadRequest, "the query is malformed: %v", err)
 	}
 	for name, values := range c.query {
-		if !slices.ContainsFunc(c.route.params, func(p param) bool { return p.in == "query" && p.name == name }) {
+		if !enveloped(c.request.URL.Path) && !slices.ContainsFunc(c.route.params, func(p param) bool { return p.in == "query" && p.name == name }) {
 			return input.Invalid(input.Field("", name), "is not a query parameter of this route")
 		}
 		if len(values) > 1 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/input"
 )
@@ -48,6 +49,7 @@ var shownErrors = []struct {
 	{pawl.ErrLeaseLost, http.StatusConflict, "lease_lost"},
 	{pawl.ErrWrongState, http.StatusConflict, "wrong_state"},
 	{apikey.ErrNameTaken, http.StatusConflict, "name_taken"},
+	{article.ErrTaken, http.StatusConflict, ""},
 	{pawl.ErrKeyConflict, http.StatusUnprocessableEntity, "key_conflict"},
 }
 
