@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/article/site/builtin"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/dburl"
 	"github.com/pawl/pawl/internal/input"
@@ -27,14 +28,7 @@ type Config struct {
 }
 
 // Builtin is a site that Pawl serves.
-type Builtin struct {
-	Title       string `json:"title"`
-	Description string `json:"description"`
-	// Language is that of the site's own words: zh, the default, or en.
-	Language string `json:"language"`
-	// Channels gives titles to channels, which otherwise show their codes.
-	Channels map[string]string `json:"channels"`
-}
+type Builtin = builtin.Config
 
 // WordPress is a site's address, and a user with an application password.
 type WordPress struct {
@@ -61,6 +55,8 @@ type Table struct {
 	Exists string `json:"exists"`
 	// Rebuild is a URL that regenerates a channel.
 	Rebuild string `json:"rebuild"`
+	// Secret signs the calls to Rebuild. It is optional.
+	Secret string `json:"secret"`
 }
 
 // Statements is one SQL statement, or a list of them.
@@ -123,7 +119,7 @@ func (c Config) Check(field string) error {
 
 // Resolve makes the entry's paths relative to dir, the folder of the configuration file.
 func (c Config) Resolve(dir string) {
-	if c.Markdown != nil && !filepath.IsAbs(c.Markdown.Dir) {
+	if c.Markdown != nil && c.Markdown.Dir != "" && !filepath.IsAbs(c.Markdown.Dir) {
 		c.Markdown.Dir = filepath.Join(dir, c.Markdown.Dir)
 	}
 	if c.Table != nil {
@@ -144,7 +140,27 @@ func (t *Table) check() error {
 	if len(t.Publish) == 0 {
 		return input.Invalid("publish", "is required")
 	}
-	return nil
+	if t.Rebuild != "" {
+		if _, err := t.rebuilder("channel"); err != nil {
+			return err
+		}
+	}
+	if t.Database != "" {
+		kind, _, err := dburl.Parse(t.Database)
+		if err != nil {
+			return input.Invalid("database", "must be postgres://..., mysql://... or sqlite: and the path of a file")
+		}
+		_, err = t.parse(kind)
+		return err
+	}
+	// Pawl's own database may yet be named by a flag, so [Open] has the last word.
+	var err error
+	for _, kind := range []backend.Kind{backend.SQLite, backend.MySQL, backend.Postgres} {
+		if _, err = t.parse(kind); err == nil {
+			break
+		}
+	}
+	return err
 }
 
 func (w *Webhook) sender() (*webhook.Sender, error) {
