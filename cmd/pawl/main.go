@@ -25,6 +25,7 @@ type cli struct {
 	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`
 	Schedules schedulesCommand `cmd:"" help:"List and change schedules."`
 	Keys      keysCommand      `cmd:"" help:"List, create and revoke API keys."`
+	Article   articleCommand   `cmd:"" help:"Convert WeChat articles."`
 	Check     checkCommand     `cmd:"" help:"Validate the configuration, and reach each service that it names."`
 	Migrate   migrateCommand   `cmd:"" help:"Create or upgrade Pawl's tables."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`

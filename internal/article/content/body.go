@@ -39,7 +39,7 @@ type Medium struct {
 // Source says where HTML came from. Every field is optional.
 type Source struct {
 	Base  string // resolves relative addresses
-	URL   string // the article on WeChat, linked from what only plays there
+	URL   string // the article on WeChat, if it is from there: what plays only there links to it, and WeChat's default styles apply
 	Cover string // added to Body.Media, in the form that [MediaURL] gives
 }
 
@@ -49,12 +49,12 @@ func Clean(markup string, from Source) (Body, error) {
 	if len(markup) <= MaxBodySize && !isHTML(markup) {
 		markup = paragraphs(markup)
 	}
-	return clean(markup, from)
+	return clean(markup, from, from.URL != "")
 }
 
-func clean(markup string, from Source) (Body, error) {
+func clean(markup string, from Source, native bool) (Body, error) {
 	c := newCleaner(Target{})
-	c.article = MediaURL(from.URL)
+	c.native, c.article = native, MediaURL(from.URL)
 	if from.Base != "" {
 		if MediaURL(from.Base) == "" {
 			return Body{}, fmt.Errorf("the base %.80q is not an absolute HTTP or HTTPS address", from.Base)

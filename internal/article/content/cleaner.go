@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 )
@@ -40,6 +41,7 @@ type cleaner struct {
 	to      Target
 	flat    bool     // the target can show neither SVG nor frames, and cannot hide an element
 	base    *url.URL // may be nil
+	native  bool     // the markup was written for WeChat's style sheet
 	article string   // the article's address on WeChat, or ""
 
 	styles     map[string]style
@@ -161,6 +163,9 @@ func tagFor(name string, out *html.Node, at place) string {
 func (c *cleaner) element(out, n *html.Node, at place) {
 	made := element(tagFor(n.Data, out, at))
 	s := c.style(n)
+	if c.native {
+		s = asOnWeChat(made, n, s, hasClass(out, bodyClass))
+	}
 	c.attributes(made, n)
 	switch made.Data {
 	case "a":
@@ -202,6 +207,24 @@ func (c *cleaner) element(out, n *html.Node, at place) {
 	}
 	c.visible = c.visible || strings.Contains(attr(made, "style"), "url(")
 	out.AppendChild(made)
+}
+
+// asOnWeChat writes out what WeChat's sheet does, for a site's own would distort
+// the layout. There, headings have the size of text, so that editors use them
+// for paragraphs, and nothing has a margin that it does not ask for.
+func asOnWeChat(made, n *html.Node, s style, topLevel bool) style {
+	const longestHeading = 60
+	if headings[made.Data] {
+		if text := textOf(n); utf8.RuneCountInString(text) > longestHeading || strings.HasSuffix(text, "。") {
+			made.Data = "p"
+		} else if len(s) > 0 {
+			return s.fallback(rule{"margin", "0"}, rule{"font-size", "1em"})
+		}
+	}
+	if made.Data == "figure" || len(s) > 0 && (made.Data == "blockquote" || made.Data == "p" && !topLevel) {
+		return s.fallback(rule{"margin", "0"})
+	}
+	return s
 }
 
 // attributes copies those that can neither load nor run anything.

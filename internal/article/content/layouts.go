@@ -33,7 +33,7 @@ func (d *document) fill(page *Page) (err error) {
 	default:
 		page.Kind, markup = KindOther, d.other(page, show)
 	}
-	if page.Body, err = clean(markup, Source{URL: page.URL, Cover: page.Cover}); err != nil {
+	if page.Body, err = clean(markup, Source{URL: d.address(page), Cover: page.Cover}, true); err != nil {
 		return err
 	}
 	if page.Body.HTML == "" {
@@ -47,6 +47,14 @@ func (d *document) fill(page *Page) (err error) {
 	return nil
 }
 
+// address returns a link that a reader can follow to the article, or "".
+func (d *document) address(page *Page) string {
+	if page.URL != "" || page.ID.IsZero() || d.field("sn", "sn") == "" {
+		return page.URL
+	}
+	return longURL(page.ID, d.field("sn", "sn"), "")
+}
+
 // article prefers the script's copy of the body, which neither a browser nor a
 // formatter has touched, and which is whole in a repost.
 func (d *document) article(page *Page) (Kind, string) {
@@ -55,7 +63,7 @@ func (d *document) article(page *Page) (Kind, string) {
 		if !strings.Contains(markup, "</p>") && !strings.Contains(markup, "</section>") || strings.HasPrefix(markup, "<mp-pay") {
 			markup += paragraphs(d.data.get("pay_subscribe_info", "desc").text)
 		}
-		markup += linkParagraph("付费内容，请在微信中阅读全文", page.URL)
+		markup += linkParagraph("付费内容，请在微信中阅读全文", d.address(page))
 	}
 	rights := d.data.get("copyright_info")
 	shared := d.byID("js_share_source")
@@ -126,7 +134,7 @@ func (d *document) other(page *Page, show string) string {
 	if page.Cover == "" {
 		cover = ""
 	}
-	return cmp.Or(d.pictures(), cover) + text + linkParagraph(viewInWeChat, page.URL)
+	return cmp.Or(d.pictures(), cover) + text + linkParagraph(viewInWeChat, d.address(page))
 }
 
 // caption returns HTML for text that may have links, or may already be paragraphs.

@@ -124,9 +124,12 @@ func classify(path string, query url.Values) (Link, error) {
 	if err != nil {
 		return Link{}, err
 	}
-	address := origin + "/s" + encodeQuery("__biz", id.Biz, "mid", strconv.FormatInt(id.Mid, 10), "idx", strconv.Itoa(id.Idx),
-		"sn", either("sn", "sign"), "chksm", query.Get("chksm"))
+	address := longURL(id, either("sn", "sign"), query.Get("chksm"))
 	return Link{Kind: LinkLong, ID: id, Biz: id.Biz, URL: address, Key: id.String()}, nil
+}
+
+func longURL(id ID, sn, chksm string) string {
+	return origin + "/s" + encodeQuery("__biz", id.Biz, "mid", strconv.FormatInt(id.Mid, 10), "idx", strconv.Itoa(id.Idx), "sn", sn, "chksm", chksm)
 }
 
 // asWeChatWrites leaves alone the signs that WeChat does not escape in its own links.

@@ -89,6 +89,7 @@ func (w *markdownWriter) inlineElement(n *html.Node, m marks) (done bool) {
 		w.gap()
 	case n.Data == "br":
 		w.runs = append(w.runs, run{kind: lineBreak})
+	case n.Data == "img" && hasClass(n.Parent, cardClass): // an icon, which would be shown at full size
 	case n.Data == "img":
 		w.runs = append(w.runs, run{kind: ready, text: picture(attr(n, "alt"), attr(n, "src")), marks: marks{link: m.link}})
 	case n.Data == "audio" || n.Data == "video":

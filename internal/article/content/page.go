@@ -59,7 +59,7 @@ type Page struct {
 	Title       string // one line; made from the text of a post that has none
 	Author      string // may be empty
 	Account     string // the account's name
-	AccountID   string // "gh_...", as in a callback's ToUserName
+	AccountID   string // "gh_..." (other forms on old accounts), as in a callback's ToUserName
 	Summary     string
 	Cover       string // an address that is also in Body.Media, or empty
 	PublishedAt time.Time

@@ -15,7 +15,7 @@ import (
 const (
 	cardClass = "pawl-card"
 	cardStyle = "display:block;overflow:hidden;margin:12px 0;padding:12px;border:1px solid #8883;border-radius:8px;" +
-		"font-size:15px;font-weight:400;line-height:1.6;text-align:left;text-indent:0;white-space:normal"
+		"font-size:15px;font-weight:400;line-height:1.6;text-align:left;text-indent:0;letter-spacing:0;white-space:normal"
 	viewInWeChat  = "在微信中查看"
 	watchInWeChat = "▶ 在微信中观看视频"
 )
