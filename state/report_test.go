@@ -207,6 +207,25 @@ func TestAStuckRowIsParkedAndHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestARecordThatIsBeingCreatedHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	testdb.Servers(t, func(t *testing.T, url string) {
+		n := newNode(t, url, shipment)
+		tx := get(n.store.DB().BeginTx(t.Context(), nil))(t)
+		defer tx.Rollback()
+		get(n.ReportTx(t.Context(), tx, state.Report{ID: "stuck", Status: "PACKED"}))(t)
+		answered := make(chan []state.Result, 1)
+		go func() {
+			results, _ := n.ReportMany(t.Context(), []state.Report{{ID: "stuck", Status: "SENT"}, {ID: "free", Status: "SENT"}})
+			answered <- results
+		}()
+		eventually(t, func() bool { return n.count("pawl_state_records") == 1 })
+		must(t, tx.Commit())
+		results := <-answered
+		equal(t, brief(results[0])+", "+brief(results[1]), "applied SENT 2, applied SENT 1")
+	})
+}
+
 func TestAnUnknownCommitIsFoundOut(t *testing.T) {
 	t.Parallel()
 	testdb.Servers(t, func(t *testing.T, url string) {
