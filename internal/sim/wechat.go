@@ -65,6 +65,7 @@ type WeChatSettings struct {
 	VerifyInline bool             // the verification page is served in place, with no redirect
 	PageDelay    time.Duration    // how long a page or album takes
 	PagePadding  int              // bytes of script around a page's body; real ones have millions
+	SmallImages  bool             // pictures are a tenth as wide, which makes a large import quick
 	ErrorStatus  int              // of the pages of articles that are gone, if not 200
 	PlainStrings bool             // page data has '…' in place of JsDecode('…')
 

@@ -52,7 +52,7 @@ func (s *WeChat) serveImage(w http.ResponseWriter, r *http.Request) {
 
 	s.mu.Lock()
 	s.counts.Media[name]++
-	broken, delay, placeholderStatus := s.broken[name] != 0, s.slow[name], s.settings.PlaceholderStatus
+	broken, delay, settings := s.broken[name] != 0, s.slow[name], s.settings
 	if broken {
 		s.broken[name]--
 	} else if hotLinked {
@@ -64,11 +64,11 @@ func (s *WeChat) serveImage(w http.ResponseWriter, r *http.Request) {
 	case broken:
 		http.NotFound(w, r)
 	case hotLinked:
-		w.WriteHeader(cmp.Or(placeholderStatus, http.StatusOK))
+		w.WriteHeader(cmp.Or(settings.PlaceholderStatus, http.StatusOK))
 		_ = jpeg.Encode(w, wechatPlaceholder(), nil)
 	default:
-		data := wechatPicture(name)
-		w.Header().Set("Content-Type", "text/plain") // as the real one sometimes says
+		data := wechatPicture(name, settings.SmallImages)
+		w.Header().Set("Content-Type", "text/plain") // clients must sniff
 		_, _ = w.Write(data[:64])
 		if delay > 0 && (http.NewResponseController(w).Flush() != nil || !wechatStall(r, delay)) {
 			return
@@ -96,18 +96,22 @@ func wechatPlaceholder() image.Image {
 	return square
 }
 
-func wechatPicture(name string) []byte {
+func wechatPicture(name string, small bool) []byte {
+	width := 720
+	if small {
+		width /= 10
+	}
 	var out bytes.Buffer // which takes every write
 	switch wechatFormat(name) {
 	case "svg":
 		fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 36"><script>document.title="script ran"</script>`+
 			`<circle cx="32" cy="18" r="14" fill="#%s"/></svg>`, wechatHex(6, name))
 	case "png":
-		_ = png.Encode(&out, landscape(name, 320, 180))
+		_ = png.Encode(&out, landscape(name, width/2))
 	case "gif":
-		_ = gif.Encode(&out, landscape(name, 96, 54), nil)
+		_ = gif.Encode(&out, landscape(name, 96), nil)
 	default:
-		_ = jpeg.Encode(&out, landscape(name, 720, 405), &jpeg.Options{Quality: 85})
+		_ = jpeg.Encode(&out, landscape(name, width), &jpeg.Options{Quality: 85})
 	}
 	return out.Bytes()
 }
@@ -123,9 +127,9 @@ var landscapeColours = [][3]color.RGBA{
 }
 
 // landscape draws a sun over four ranges of hills.
-func landscape(name string, width, height int) image.Image {
+func landscape(name string, width int) image.Image {
 	const ranges = 4
-	seed := wechatDigest(name)
+	seed, height := wechatDigest(name), width*9/16
 	random := func(i int) float64 { return float64(seed[i]) / 255 }
 	colours, w, h := landscapeColours[int(seed[0])%len(landscapeColours)], float64(width), float64(height)
 	sunX, sunY, sunRadius := w*(0.2+0.6*random(1)), h*(0.2+0.12*random(2)), h*0.09
@@ -139,7 +143,8 @@ func landscape(name string, width, height int) image.Image {
 		bottom, across := height, float64(x)/w
 		var edges [ranges]float64
 		for i := ranges - 1; i >= 0; i-- {
-			edges[i] = h * (0.48 + 0.125*float64(i) + 0.06*math.Sin(across*(4+5*random(3+i))+7*random(8+i)) + 0.018*math.Sin(across*(13+9*random(13+i))+7*random(18+i)))
+			swell, ripple := math.Sin(across*(4+5*random(3+i))+7*random(8+i)), math.Sin(across*(13+9*random(13+i))+7*random(18+i))
+			edges[i] = h * (0.48 + 0.125*float64(i) + 0.06*swell + 0.018*ripple)
 			for hill := blend(colours[1], colours[2], float64(i+1)/ranges); bottom > int(edges[i]); bottom-- {
 				picture.SetRGBA(x, bottom-1, hill)
 			}

@@ -27,26 +27,24 @@ const (
 
 // call posts to an endpoint, and once more with a fresh token if the first is rejected.
 func (a *Account) call(ctx context.Context, path string, request, result any) error {
-	first, e := a.token(ctx)
-	if e != nil {
-		return e
+	rejected := ""
+	for {
+		g, e := a.token(ctx)
+		if e != nil {
+			return e
+		}
+		if e = a.post(ctx, path, g.token, request, result); e == nil {
+			return nil
+		}
+		if e.Kind != KindToken {
+			return e
+		}
+		a.discard(g, g.token == rejected)
+		if rejected != "" {
+			return e
+		}
+		rejected = g.token
 	}
-	if e = a.post(ctx, path, first.token, request, result); e == nil {
-		return nil
-	} else if e.Kind != KindToken {
-		return e
-	}
-	a.discard(first, false)
-	second, e := a.token(ctx)
-	if e != nil {
-		return e
-	}
-	if e = a.post(ctx, path, second.token, request, result); e == nil {
-		return nil
-	} else if e.Kind == KindToken {
-		a.discard(second, second.token == first.token)
-	}
-	return e
 }
 
 // post makes one request. Its error is cleared of secrets, which a gateway may echo.

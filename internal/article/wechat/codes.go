@@ -68,15 +68,15 @@ func codeError(path string, code int, message string, now time.Time) *Error {
 	case 40164:
 		e.IP = firstIP(message)
 	case 45011:
-		e.waiting(now, time.Minute)
+		return e.waiting(now, time.Minute)
 	case 61503:
-		e.waiting(now, statisticsWait(now))
+		return e.waiting(now, statisticsWait(now))
 	case 45009:
-		e.waiting(now, startOfDay(now.Add(-quotaReset)).Add(day+quotaReset).Sub(now))
+		return e.waiting(now, startOfDay(now.Add(-quotaReset)).Add(day+quotaReset).Sub(now))
 	case 89507:
-		e.waiting(now, time.Hour)
+		return e.waiting(now, time.Hour)
 	case 89506:
-		e.waiting(now, day)
+		return e.waiting(now, day)
 	}
 	return e
 }
