@@ -63,13 +63,10 @@ func (c Config) withDefaults() Config {
 var codes = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 func checkCode(field, code string) error {
-	switch {
-	case code == "":
-		return input.Invalid(field, "is required")
-	case !codes.MatchString(code):
+	if code != "" && !codes.MatchString(code) {
 		return input.Invalid(field, "must be 1 to 64 letters, digits or . _ -, the first a letter or digit")
 	}
-	return nil
+	return required(field, code)
 }
 
 func checkCron(field, cron string) error {

@@ -36,8 +36,9 @@ type Article struct {
 	Missing   int           `json:"missingImages"`
 
 	// Waits is why a pending article waits, or empty, and Job the engine's job that has it, or 0.
-	Waits Cause   `json:"-"`
-	Job   pawl.ID `json:"-"`
+	Waits   Cause   `json:"-"`
+	Job     pawl.ID `json:"-"`
+	HasText bool    `json:"-"`
 }
 
 var waitTexts = map[Cause]string{
@@ -51,6 +52,7 @@ func (s *Service) view(e *entry) *Article {
 		ID: strconv.FormatInt(e.id, 10), InfoID: e.InfoID, Account: e.account, Status: e.status, Retries: e.Retries, Error: e.Error,
 		Created: timeOf(e.created), Updated: timeOf(e.updated), Title: e.Title, URL: e.Post.URL, State: e.state(), Link: e.Link,
 		Published: e.Published.UTC(), Site: e.Post.Site, Channel: e.Post.Channel, Missing: e.Missing.Count, Job: pawl.ID(e.job),
+		HasText: e.wasRead(),
 	}
 	if at := e.RetriedAt.UTC(); !at.IsZero() {
 		a.RetriedAt = &at

@@ -131,7 +131,7 @@ func (s *Service) checkSetup(ctx context.Context, u Setup) error {
 	_, unknown := s.Account(u.Account)
 	_, badSince := parseTime("since", u.Since, s.siteZone)
 	err := cmp.Or(checkCode("webappcode", u.Account), unknown, checkCode("syncWebappCode", u.Site),
-		checkCode("syncChannelCode", u.Channel), checkSource(u.Source), checkCron("syncCron", u.Cron), badSince)
+		required("syncChannelCode", u.Channel), checkSource(u.Source), checkCron("syncCron", u.Cron), badSince)
 	if err != nil {
 		return err
 	}
@@ -150,6 +150,13 @@ func (s *Service) checkSetup(ctx context.Context, u Setup) error {
 	}
 	if err != nil { // articles will be retried, so a site that is down is no reason to refuse
 		s.log.Warn("a site could not be checked for its set-up", "site", u.Site, "error", err)
+	}
+	return nil
+}
+
+func required(field, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return input.Invalid(field, "is required")
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ var explanations = map[string]string{
 	WarnUnusable:   "A list gave an article without a usable link. Paste its link",
 	WarnAlbum:      "An album could not be read",
 	WarnHint:       "A callback in plain mode named an article that was not taken. Use safe mode, and paste the link if the article is yours",
-	WarnNoLinks:    "WeChat announced a message without its links. It will come from the next morning's statistics, or paste its link",
+	WarnNoLinks:    "WeChat reported a mass send without links. Unless the send failed, it will come from the next morning's statistics, or paste its link",
 	WarnUnreadable: "A signed callback could not be read. Check aes_key and app_id",
 	WarnForward:    "The system at forward_to did not answer, so followers' messages are not reaching it",
 

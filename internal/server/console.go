@@ -16,6 +16,7 @@ func (n *node) openConsole() {
 	pages.WatchWebhooks(n.webhookQueues())
 	pages.ShowStatuses(n.api.Machines)
 	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
+	pages.ShowArticles(n.api.Articles)
 	if n.redis != nil {
 		pages.WatchRedis(n.redis, n.config.Locks.InRedis())
 	}

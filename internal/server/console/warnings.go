@@ -92,11 +92,17 @@ func (c *call) warnings(s survey) (shown []shownWarning) {
 	}
 	asking.Wait()
 	for _, w := range slices.Concat(found...) {
-		values := []any{"Name", w.Name, "Count", w.Count, "Age", c.age(w.Since)}
-		shown = append(shown, shownWarning{w, c.t("warning."+w.Kind, values...), c.t("warning."+w.Kind+".advice", values...)})
+		shown = append(shown, c.word(w))
 	}
-	slices.SortStableFunc(shown, func(a, b shownWarning) int { return cmp.Compare(a.Level, b.Level) })
+	slices.SortStableFunc(shown, func(a, b shownWarning) int {
+		return cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(a.Kind, b.Kind), cmp.Compare(b.Count, a.Count))
+	})
 	return shown
+}
+
+func (c *call) word(w warning) shownWarning {
+	values := []any{"Name", w.Name, "Count", w.Count, "Age", c.age(w.Since)}
+	return shownWarning{w, c.t("warning."+w.Kind, values...), c.t("warning."+w.Kind+".advice", values...)}
 }
 
 func watchQueues(_ context.Context, s survey) (found []warning, _ error) {

@@ -46,7 +46,7 @@
         y: { range: (_, least, most) => [0, Math.max(4, most * 1.1)] },
       },
       axes: [
-        { ...axis, size: 26, gap: 6, space: overDays ? 38 : 56, grid: { show: false }, ...overDays && { incrs: [86400, 2 * 86400], space: 48 },
+        { ...axis, size: 26, gap: 6, space: overDays ? 38 : 56, grid: { show: false }, ...overDays && { incrs: [1, 2, 7, 14, 30, 90].map((days) => days * 86400), space: 48 },
           values: (_, times) => times.map((time) => (overDays ? date : clock).format(time * 1000)) },
         { ...axis, size: plot.millis ? 48 : 38, gap: 6, space: 26, incrs: plot.millis ? timeSteps : countSteps,
           grid: { width: 1, stroke: () => getComputedStyle(area).borderColor },
