@@ -190,8 +190,8 @@ func (s *Statement) Query(ctx context.Context, on query.On, values Values, each 
 // bad syntax, and tables and columns that do not exist.
 func (s *Statement) Verify(ctx context.Context, tx *db.Tx) error {
 	if tx.Backend().Kind == backend.SQLite {
-		// Its driver reads nothing when it prepares.
-		_, err := tx.ExecContext(ctx, "EXPLAIN "+s.native, s.args(tx, nil)...)
+		// Its driver reads nothing when it prepares, and EXPLAIN goes by the schema as it was last read.
+		_, err := tx.ExecContext(ctx, "SELECT COUNT(*) FROM sqlite_master; EXPLAIN "+s.native, s.args(tx, nil)...)
 		return tx.Backend().Explain(err)
 	}
 	prepared, err := tx.PrepareContext(ctx, s.native)

@@ -58,13 +58,14 @@ func (m *markdownSite) page(post Post) (string, error) {
 	fmt.Fprintf(&page, "date: %s\n", post.PublishedAt.In(m.options.Location).Format(time.RFC3339))
 	if m.hexo() {
 		fmt.Fprintf(&page, "published: %t\ndisableNunjucks: true\n", !post.Draft)
+		field("categories", "[%s]", folderOf(post.Channel))
 	} else {
 		fmt.Fprintf(&page, "draft: %t\n", post.Draft)
 	}
 	field("author", "%s", post.Author)
 	field("description", "%s", post.Summary)
-	field("categories", "[%s]", post.Channel)
 	field("images", "[%s]", post.address(post.Cover, fileName))
+	field("channel", "%s", post.Channel)
 	field("info_id", "%s", post.ID)
 	field("source_url", "%s", post.SourceURL)
 	return page.String() + "---\n\n" + strings.TrimSpace(body) + "\n", err
