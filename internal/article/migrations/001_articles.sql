@@ -47,9 +47,9 @@ CREATE TABLE IF NOT EXISTS pawl_article_setups (
   id       {serial},
   account  {name} NOT NULL,
   source   {name} NOT NULL,
-  settings {bytes}
+  settings {bytes},
+  UNIQUE (account, source)
 ) {table};
-CREATE UNIQUE INDEX IF NOT EXISTS pawl_article_setups_source ON pawl_article_setups (account, source);
 
 -- Uses of a daily allowance. Days are counted in China.
 CREATE TABLE IF NOT EXISTS pawl_article_quotas (
