@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	shownWarnings = 20
-	shownQueues   = 8
+	// shownOfAKind keeps many warnings of one kind from hiding another. The rest are folded away.
+	shownOfAKind = 3
+	mostFolded   = 100
+	shownQueues  = 8
 )
 
 func (con *Console) overviewPages() {
@@ -20,11 +22,12 @@ func (con *Console) overviewPages() {
 }
 
 type overviewPage struct {
-	Warnings     []shownWarning
-	MoreWarnings int
-	Counts       []stateCount
-	Activity     activity
-	Queues       []queueView
+	Warnings, Folded []shownWarning
+	// More counts the folded warnings, and those past them.
+	More     int
+	Counts   []stateCount
+	Activity activity
+	Queues   []queueView
 }
 
 func showOverview(c *call) error {
@@ -32,13 +35,18 @@ func showOverview(c *call) error {
 	if err != nil {
 		return err
 	}
-	warnings, queues := c.warnings(s), s.views()
+	queues := s.views()
 	slices.SortStableFunc(queues, func(a, b queueView) int {
 		return cmp.Or(cmp.Compare(b.Counts.Ready+b.Counts.Running, a.Counts.Ready+a.Counts.Running), cmp.Compare(b.Counts.Done, a.Counts.Done))
 	})
-	page := overviewPage{
-		Warnings: warnings[:min(len(warnings), shownWarnings)], MoreWarnings: max(0, len(warnings)-shownWarnings),
-		Counts: countStates(s.queues, ""), Queues: queues[:min(len(queues), shownQueues)],
+	page := overviewPage{Counts: countStates(s.queues, ""), Queues: queues[:min(len(queues), shownQueues)]}
+	seen := map[string]int{}
+	for _, w := range c.warnings(s) {
+		if seen[w.Kind]++; seen[w.Kind] <= shownOfAKind {
+			page.Warnings = append(page.Warnings, w)
+		} else if page.More++; page.More <= mostFolded {
+			page.Folded = append(page.Folded, w)
+		}
 	}
 	if page.Activity, err = c.activity(""); err != nil {
 		return err

@@ -2,6 +2,7 @@ nav.overview: Overview
 overview.attention: Needs attention
 overview.calm: Nothing needs you.
 overview.calm.detail: There are no dead letters, and no queue is falling behind.
+overview.more: '{{.Count}} more of the same kinds'
 overview.busiest: Busiest queues
 overview.all_queues: All queues
 start: Enqueue your first job

@@ -2,6 +2,7 @@ nav.overview: 概览
 overview.attention: 需要处理
 overview.calm: 一切正常。
 overview.calm.detail: 没有死信，也没有队列积压。
+overview.more: 另有 {{.Count}} 项同类问题
 overview.busiest: 最繁忙的队列
 overview.all_queues: 全部队列
 start: 提交第一个任务
