@@ -80,8 +80,7 @@ func (s *Service) bizOfAlbum(ctx context.Context, p albumPage) (string, error) {
 	if biz != "" {
 		return biz, nil
 	}
-	latest, readErr := selectEntries(ctx, s.store, "WHERE account = ? ORDER BY id DESC LIMIT 200", p.Account)
-	latest = slices.DeleteFunc(latest, func(e *entry) bool { return e.Identity.IsZero() || e.Hint != nil })
+	latest, readErr := s.latestKnown(ctx, p.Account)
 	if len(latest) > 0 {
 		return latest[max(0, slices.IndexFunc(latest, func(e *entry) bool { return slices.Contains(e.Channels, p.ID) }))].Identity.Biz, nil
 	}
@@ -89,6 +88,12 @@ func (s *Service) bizOfAlbum(ctx context.Context, p albumPage) (string, error) {
 		return "", err
 	}
 	return "", lasting{errNoBiz}
+}
+
+// latestKnown returns those of an account's latest articles whose identity is certain.
+func (s *Service) latestKnown(ctx context.Context, code string) ([]*entry, error) {
+	latest, err := selectEntries(ctx, s.store, "WHERE account = ? ORDER BY id DESC LIMIT 200", code)
+	return slices.DeleteFunc(latest, func(e *entry) bool { return e.Identity.IsZero() || e.Hint != nil }), err
 }
 
 // sightListed notes the articles of a list that has no bodies, and returns those that have no usable link.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -212,6 +213,12 @@ func (s *Service) doubt(ctx context.Context, e *entry, page *content.Page) (stri
 	case !e.Hint.Unspent:
 		return "its signature is old or was used before, and nothing else says which account is yours: set biz", nil
 	}
+	if page.AccountID == "" {
+		latest, err := s.latestKnown(ctx, e.account)
+		if err != nil || len(latest) > 0 && !slices.ContainsFunc(latest, func(known *entry) bool { return known.Identity.Biz == page.ID.Biz }) {
+			return foreign, err
+		}
+	}
 	// Nothing else can tell. Only someone between WeChat and Pawl could have forged a signature's first use.
 	return "", s.transact(ctx, s.plainly, func(ctx context.Context, ch *change) error {
 		_, err := query.Exec(ctx, ch.tx, "UPDATE pawl_article_accounts SET biz = ?, guessed = 1 WHERE name = ? AND biz = ''", page.ID.Biz, e.account)
@@ -241,7 +248,7 @@ func (s *Service) discoverBiz(ctx context.Context, code string) (string, error) 
 		_, sure, _ = s.listDay(ctx, a, wechat.LatestStatisticsDay(s.store.Now()))
 	}
 	// An API that may answer soon is worth waiting for. One that is closed to the account is not.
-	if fault := wechat.AsError(failure); sure == "" && biz == "" && (fault == nil || fault.Class == wechat.Passing || fault.Class == wechat.Later) {
+	if fault := wechat.AsError(failure); sure == "" && biz == "" && (fault == nil || fault.Class != wechat.Operator && fault.Class != wechat.Permanent) {
 		err = errors.Join(err, failure)
 	}
 	return cmp.Or(sure, biz), err

@@ -55,6 +55,8 @@ type entry struct {
 	cause                     Cause
 	created, updated, checkAt int64
 	details
+	// stored is the row as the database has it.
+	stored entryRow
 }
 
 type details struct {
@@ -75,6 +77,8 @@ type details struct {
 	Channels []string `json:"channels,omitempty"`
 	// Seen has what each source last gave: a digest, or the state of an article that is gone.
 	Seen seen `json:"seen,omitzero"`
+	// Partial is set while the text is one that only the page can complete.
+	Partial bool `json:"partial,omitempty"`
 	// Watched is when the article stops being checked for edits.
 	Watched time.Time `json:"watched,omitzero"`
 
@@ -112,7 +116,7 @@ func (e *entry) wasRead() bool { return e.Seen != seen{} }
 type entryRow struct {
 	id, status, job, created, updated, checkAt int64
 	account, cause                             string
-	details                                    []byte
+	details                                    query.Raw
 }
 
 const entryColumns = "account, status, cause, job, created_at, updated_at, check_at, details"
@@ -128,7 +132,7 @@ var (
 
 func (e *entry) rows() ([]entryRow, error) {
 	details, err := json.Marshal(e.details)
-	return []entryRow{{e.id, int64(e.status), e.job, e.created, e.updated, e.checkAt, e.account, string(e.cause), details}}, err
+	return []entryRow{{e.id, int64(e.status), e.job, e.created, e.updated, e.checkAt, e.account, string(e.cause), query.Raw(details)}}, err
 }
 
 func selectEntries(ctx context.Context, on query.On, rest string, args ...any) ([]*entry, error) {
@@ -140,9 +144,9 @@ func selectEntries(ctx context.Context, on query.On, rest string, args ...any) (
 	for i, r := range rows {
 		entries[i] = &entry{
 			id: r.id, job: r.job, account: r.account, status: Status(r.status), cause: Cause(r.cause),
-			created: r.created, updated: r.updated, checkAt: r.checkAt,
+			created: r.created, updated: r.updated, checkAt: r.checkAt, stored: r,
 		}
-		if err := json.Unmarshal(r.details, &entries[i].details); err != nil {
+		if err := json.Unmarshal([]byte(r.details), &entries[i].details); err != nil {
 			return nil, fmt.Errorf("read article %d: %w", r.id, err)
 		}
 	}
@@ -162,11 +166,13 @@ func lockEntry(ctx context.Context, tx query.On, id int64) (*entry, error) {
 	return oneEntry(ctx, tx, "{primary} WHERE id = ? {lock}", id)
 }
 
+// save writes nothing if nothing changed, as in most of a scan.
 func (ch *change) save(ctx context.Context, e *entry) error {
 	rows, err := e.rows()
-	if err != nil {
+	if err != nil || rows[0] == e.stored {
 		return err
 	}
+	e.stored = rows[0]
 	return entryRows.Update(ctx, ch.tx, rows)
 }
 

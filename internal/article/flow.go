@@ -108,8 +108,8 @@ func (ch *change) advance(ctx context.Context, e *entry) error {
 	switch {
 	case unread && e.Message != "" && ch.accounts[e.account].hasAPI():
 		return ch.start(ctx, e, ch.messages, e.Message)
-	case unread, e.Seen.Page == "" && e.Link != "" && !e.state().Gone() && slices.ContainsFunc(setups, Setup.isAlbum):
-		// Only the page says which albums an article is in.
+	case unread, e.Seen.Page == "" && e.Link != "" && !e.state().Gone() && (e.Partial || slices.ContainsFunc(setups, Setup.isAlbum)):
+		// Only the page has a picture post's pictures, and says which albums an article is in.
 		return ch.start(ctx, e, ch.pages, "")
 	}
 	return ch.startSync(ctx, e)

@@ -55,7 +55,7 @@ func readingOfItem(item wechat.Article, found sighting) *reading {
 	}
 	markup := strings.TrimSpace(item.Content)
 	plain := !strings.HasPrefix(markup, "<")
-	if markup == "" || plain && item.CoverURL != "" { // a picture post, whose pictures the API leaves out
+	if markup == "" {
 		return nil
 	}
 	body, err := content.Clean(markup, content.Source{Base: found.link.URL, URL: found.link.URL, Cover: item.CoverURL})
@@ -66,7 +66,7 @@ func readingOfItem(item wechat.Article, found sighting) *reading {
 	if heading.Title == "" || plain && heading.Title == oneLine(markup) {
 		heading.Title = body.Excerpt
 	}
-	return &reading{content.Live, heading.with(body), found.published}
+	return &reading{content.Live, heading.with(body), found.published, plain}
 }
 
 // takeItem stores an article that came with its text, and reports whether the API had not given it before.
@@ -84,7 +84,9 @@ func (ch *change) takeItem(ctx context.Context, code string, found sighting, r *
 		e.Hint, e.Link = nil, ""
 	}
 	news, e.Message, e.Priority = e.Seen.API == "", cmp.Or(found.message, e.Message), max(e.Priority, found.priority)
-	e.offer(found.link.URL)
+	if e.offer(found.link.URL); r.partial {
+		e.Message, e.Watched = "", cmp.Or(e.Watched, ch.now.Add(watchPeriod))
+	}
 	changed, err := ch.absorb(ctx, e, &e.Seen.API, r)
 	switch {
 	case err != nil:

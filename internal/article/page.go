@@ -75,7 +75,7 @@ func isPermanent(err error) bool {
 
 func readingOf(page *content.Page) *reading {
 	heading := text{Title: page.Title, Author: page.Author, Summary: page.Summary, Cover: page.Cover, SourceURL: page.SourceURL}
-	return &reading{page.State, heading.with(page.Body), page.PublishedAt}
+	return &reading{page.State, heading.with(page.Body), page.PublishedAt, false}
 }
 
 // readPage is the job that gets an article's text, its identity and its albums from its public page.
@@ -84,8 +84,8 @@ func (s *Service) readPage(ctx context.Context, job *pawl.Job[step], e *entry, _
 	if _, lasts := errors.AsType[lasting](err); e.Hint != nil && (lasts || err == nil && page.State.Gone()) {
 		return s.dismiss(ctx, job, "its link does not open an article")
 	}
-	if err != nil && e.wasRead() && !e.Reread && ctx.Err() == nil && !errors.Is(err, errVerification) {
-		// Only its albums were wanted, and their own lists will tell.
+	if err != nil && e.wasRead() && !e.Reread && ctx.Err() == nil && (e.Partial || !errors.Is(err, errVerification)) {
+		// The API's text will do until a later check or an album's list tells more.
 		return s.hold(ctx, job, func(ctx context.Context, ch *change, e *entry) error { return ch.startSync(ctx, e) })
 	}
 	if err != nil {

@@ -144,7 +144,7 @@ func (s *Service) takeOwn(sub Submission) (storer, error) {
 	if err != nil {
 		return nil, input.Invalid("html", "cannot be used: %v", err)
 	}
-	r := &reading{content.Live, heading.with(body), sub.Published}
+	r := &reading{content.Live, heading.with(body), sub.Published, false}
 	return func(ctx context.Context, ch *change) (Receipt, error) {
 		e, fresh, err := ch.open(ctx, sub.Account, sub.InfoID)
 		if err != nil {

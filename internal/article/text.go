@@ -33,6 +33,8 @@ type reading struct {
 	state content.State
 	text
 	published time.Time
+	// partial marks the API's plain text, which may be only the caption of a picture post.
+	partial bool
 }
 
 func (r *reading) mark() string {
@@ -78,8 +80,9 @@ func (ch *change) absorb(ctx context.Context, e *entry, last *string, r *reading
 	switch {
 	case r.state.Gone():
 		return first || asked || e.state() != state, nil
-	case !first && !asked && before == *last:
+	case !first && !asked && before == *last, r.partial && e.Seen.Page != "":
 		return false, nil
+	case e.Partial:
 	case !first && !asked && before == "":
 		// The API is trusted to have caught an edit since the page was read, and not the reverse.
 		stored, err := loadText(ctx, ch.tx, e.id)
@@ -87,7 +90,7 @@ func (ch *change) absorb(ctx context.Context, e *entry, last *string, r *reading
 			return false, err
 		}
 	}
-	e.Title = r.Title
+	e.Title, e.Partial = r.Title, r.partial
 	heading, err := json.Marshal(r.text)
 	if err != nil {
 		return false, err
