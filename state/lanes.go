@@ -16,8 +16,9 @@ import (
 var retryGaps = [...]time.Duration{100 * time.Millisecond, 200 * time.Millisecond, 400 * time.Millisecond}
 
 var (
-	errBusy  = errors.New("another transaction holds the record's row")
-	errRaced = errors.New("another transaction changed the record meanwhile")
+	errBusy      = errors.New("another transaction holds the record's row")
+	errTableBusy = errors.New("another transaction holds the whole table")
+	errRaced     = errors.New("another transaction changed the record meanwhile")
 )
 
 // call is one caller's reports for one id, which stay together and in order.
@@ -36,6 +37,11 @@ func (c *call) Weight() (rows, bytes int) {
 }
 
 func (c *call) failed() bool { return c.err != nil }
+
+// refused reports whether the failure may be the fault of one of the reports.
+func (c *call) refused() bool {
+	return !backend.Passing(c.err) && !errors.Is(c.err, errBusy) && !errors.Is(c.err, errTableBusy)
+}
 
 func (c *call) unsure() bool {
 	return slices.ContainsFunc(c.reports, func(p *pending) bool { return p.unsure })
@@ -116,7 +122,7 @@ func giveUp(failed []*call) {
 
 func (m *Machine) runFast(ctx context.Context, calls []*call) error {
 	err := m.commit(ctx, calls, skipLocked)
-	if errors.Is(err, errRaced) || errors.Is(err, backend.ErrLocked) && len(calls) == 1 {
+	if errors.Is(err, errRaced) || errors.Is(err, backend.ErrLocked) && len(calls) == 1 || m.table.failsAll(ctx, err) {
 		return failAll(calls, err) // the slow lane sorts these out
 	}
 	return err
@@ -127,6 +133,9 @@ func (m *Machine) runSlow(ctx context.Context, calls []*call) error {
 	// Only waiting shows whether an unknown commit is still creating a record.
 	if errors.Is(err, backend.ErrLocked) && len(calls) > 1 && (m.table != nil || !slices.ContainsFunc(calls, (*call).unsure)) {
 		err = m.commit(ctx, calls, skipLocked)
+	}
+	if m.table.failsAll(ctx, err) {
+		return failAll(calls, err)
 	}
 	if errors.Is(err, backend.ErrLocked) && len(calls) == 1 {
 		return failAll(calls, errBusy) // or the batcher would keep it waiting, and not let it be parked

@@ -149,12 +149,29 @@ func (m *Machine) retryParked(ctx context.Context, jobs []*pawl.Job[parkedReport
 		return err
 	}
 	giveUp(failed)
+	if err := m.tryApart(ctx, matching(failed, func(c *call) bool { return len(c.reports) > 1 && c.refused() })); err != nil {
+		return err
+	}
 	for i, p := range reports {
 		if p.isParked() {
 			jobs[i].Fail(m.keepParked(jobs[i].CreatedAt, p))
 		} else {
 			m.counted.answer(p.result.Outcome)
 		}
+	}
+	return nil
+}
+
+// tryApart tries each call's reports one at a time. Together they are a single
+// update to the furthest status, which a constraint or a trigger may refuse.
+func (m *Machine) tryApart(ctx context.Context, calls []*call) error {
+	for i := 0; len(calls) > 0; i++ {
+		failed, err := try(ctx, m.slow, callsOf(pluck(calls, func(c *call) *pending { return c.reports[i] })))
+		if err != nil {
+			return err
+		}
+		giveUp(failed)
+		calls = matching(calls, func(c *call) bool { return len(c.reports) > i+1 })
 	}
 	return nil
 }

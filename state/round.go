@@ -26,7 +26,9 @@ type round struct {
 	*Machine
 	calls []*call
 	mode  lockMode
-	at    int64
+	// joined is set in a caller's transaction, whose limits on waiting are its own.
+	joined bool
+	at     int64
 	// records is sorted by id, which is the order of locking.
 	records []*record
 	byID    map[string]*record

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/usertable"
 )
@@ -106,13 +110,29 @@ type tableRow struct {
 }
 
 // read returns the rows that the database takes to have ids, look-alikes among them.
-func (t *userTable) read(ctx context.Context, on query.On, ids []string, ending string) ([]tableRow, error) {
+func (t *userTable) read(ctx context.Context, on query.On, beginning string, ids []string, ending string) ([]tableRow, error) {
 	version := "NULL"
 	if t.hasVersion() {
 		version = t.version.Text()
 	}
 	return query.Select(ctx, on, func(r *tableRow) []any { return []any{&r.id, &r.status, &r.version} },
-		"SELECT "+t.id.Text()+", "+t.status.Text()+", "+version+" FROM "+t.SQL+" WHERE "+t.id.In()+ending, ids)
+		beginning+" "+t.id.Text()+", "+t.status.Text()+", "+version+" FROM "+t.SQL+" WHERE "+t.id.In()+ending, ids)
+}
+
+// failsAll reports whether err is the whole table's, which is locked or has lost
+// its name or a column. Smaller batches would then only fail one after another.
+func (t *userTable) failsAll(ctx context.Context, err error) bool {
+	switch {
+	case errors.Is(err, errTableBusy):
+		return true
+	case t == nil, err == nil, backend.Passing(err):
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	columns := matching([]string{t.id.SQL, t.status.SQL, t.version.SQL, t.touch.SQL}, func(name string) bool { return name != "" })
+	_, err = query.Select(ctx, t.store, func(*struct{}) []any { return nil }, "SELECT "+strings.Join(columns, ", ")+" FROM "+t.SQL+" WHERE 1 = 0")
+	return err != nil
 }
 
 // load sets a record from its row. A NULL version counts as 0.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,9 @@ func (r *round) lockRows(ctx context.Context, tx *db.Tx) error {
 		ending = " ORDER BY " + t.SQL + "." + t.id.SQL + ending
 	}
 	err := r.eachRow(ctx, tx, r.records, ending, t.load)
+	if r.mode == skipLocked && errors.Is(err, backend.ErrLocked) { // it waited for no row
+		return errTableBusy
+	}
 	if err != nil || r.mode == waitForLocks || tx.Backend().Kind == backend.SQLite {
 		return err
 	}
@@ -51,8 +55,12 @@ func (r *round) lockRows(ctx context.Context, tx *db.Tx) error {
 
 // eachRow visits the rows whose ids are exactly those of records.
 func (r *round) eachRow(ctx context.Context, tx *db.Tx, records []*record, ending string, visit func(*record, tableRow)) error {
+	beginning := r.table.SelectImpatiently()
+	if r.joined {
+		beginning = "SELECT"
+	}
 	for ids := range slices.Chunk(idsOf(records), rowsAtOnce) {
-		rows, err := r.table.read(ctx, tx, ids, ending)
+		rows, err := r.table.read(ctx, tx, beginning, ids, ending)
 		if err != nil {
 			return err
 		}
