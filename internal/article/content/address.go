@@ -46,6 +46,14 @@ func resolve(base *url.URL, address string) *url.URL {
 	return parsed
 }
 
+func (c *cleaner) resolve(address string) *url.URL {
+	parsed := resolve(c.base, address)
+	if parsed != nil {
+		c.addresses += len(parsed.Host) + len(parsed.Path) + len(parsed.RawQuery)
+	}
+	return parsed
+}
+
 // webURL returns address if it is absolute HTTP or HTTPS, or else "".
 func webURL(address string) string {
 	if parsed := resolve(nil, address); parsed != nil && isWeb(parsed.Scheme) {
@@ -55,10 +63,9 @@ func webURL(address string) string {
 }
 
 // MediaURL returns a medium's address as [Body.Media] lists it, or "" if it is not absolute HTTP or HTTPS.
-func MediaURL(address string) string { return mediaURL(nil, address) }
+func MediaURL(address string) string { return mediaURL(resolve(nil, address)) }
 
-func mediaURL(base *url.URL, address string) string {
-	parsed := resolve(base, address)
+func mediaURL(parsed *url.URL) string {
 	if parsed == nil || !isWeb(parsed.Scheme) {
 		return ""
 	}
@@ -85,7 +92,7 @@ func (c *cleaner) medium(address string, kind MediumKind) string {
 		}
 		return ""
 	}
-	medium := Medium{mediaURL(c.base, address), kind}
+	medium := Medium{mediaURL(c.resolve(address)), kind}
 	key := cmp.Or(medium.URL, address)
 	source, known := c.sources[key]
 	switch {
@@ -110,7 +117,7 @@ func (c *cleaner) href(address string) string {
 		}
 		return ""
 	}
-	parsed := resolve(c.base, address)
+	parsed := c.resolve(address)
 	if address == "" || parsed == nil || !isWeb(parsed.Scheme) && !slices.Contains([]string{"", "mailto", "tel"}, parsed.Scheme) {
 		return ""
 	}

@@ -48,6 +48,7 @@ type cleaner struct {
 	sources    map[string]string // for each medium met, where it is loaded from
 	media      []Medium
 	unresolved []string
+	addresses  int  // bytes of all addresses made, which a long base or link multiplies
 	blockCount int  // blocks made so far
 	visible    bool // something can be seen
 }
@@ -83,11 +84,14 @@ func (c *cleaner) run(markup string) (*html.Node, error) {
 	}
 	root := element("section", "class", bodyClass, "style", bodyStyle)
 	c.children(root, source, place{})
+	if c.addresses > MaxBodySize {
+		return nil, errTooLong
+	}
 	return root, nil
 }
 
 func (c *cleaner) children(out, source *html.Node, at place) {
-	for n := source.FirstChild; n != nil; n = n.NextSibling {
+	for n := source.FirstChild; n != nil && c.addresses <= MaxBodySize; n = n.NextSibling {
 		if tableFrame[out.Data] && (n.Type != html.ElementNode || !tableParts[n.Data]) {
 			continue
 		}
@@ -191,7 +195,7 @@ func (c *cleaner) element(out, n *html.Node, at place) {
 	} else if space := s.get("white-space"); space != "" || n.Data == "pre" {
 		at.keepsLines = strings.HasPrefix(space, "pre") || space == "break-spaces"
 	}
-	at.heading = at.heading || headings[made.Data]
+	at.heading = at.heading || headings[n.Data]
 	setAttr(made, "style", s.String())
 	if made.Data == "span" && len(made.Attr) == 0 {
 		c.children(out, n, at)

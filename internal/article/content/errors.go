@@ -1,6 +1,9 @@
 package content
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Limits on input. Beyond them the error is [ErrTooLarge].
 const (
@@ -20,4 +23,6 @@ var (
 	ErrUnknownPage = errors.New("not a WeChat article page")
 	// ErrTooLarge is returned for input that is too long or too deeply nested.
 	ErrTooLarge = errors.New("too large to convert")
+
+	errTooLong = fmt.Errorf("%w: the HTML, as given or as cleaned, is over %d MiB", ErrTooLarge, MaxBodySize>>20)
 )

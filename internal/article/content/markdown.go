@@ -157,7 +157,9 @@ func (w *markdownWriter) list(list *html.Node, m marks) string {
 		switch {
 		case text == "":
 			continue
-		case child.Data != "li" && len(items) > 0: // editors put an inner list beside its item
+		case child.Data == "ul" && len(items) > 0: // editors put an inner list beside its item
+			items = append(items, indent(text, margin, margin))
+		case child.Data != "li" && len(items) > 0:
 			items = append(items, "\n"+indent(text, margin, margin))
 		case child.Data != "li":
 			items = append(items, text+"\n")

@@ -3,7 +3,6 @@ package content
 import (
 	"cmp"
 	"math"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -26,7 +25,7 @@ func (c *cleaner) image(out, n *html.Node) {
 	}
 	s = s.fallback(rule{"max-width", "100%"})
 	switch {
-	case source == "" && mediaURL(c.base, address) == "":
+	case source == "" && mediaURL(c.resolve(address)) == "":
 		c.text(out, alt, place{})
 		return
 	case source == "" && c.flat:
@@ -95,7 +94,7 @@ func (c *cleaner) player(out, n *html.Node, at place) {
 		c.visible = true
 		out.AppendChild(element(n.Data, "src", source, "poster", c.medium(attr(n, "poster"), Image),
 			"controls", "controls", "preload", "none", "style", "width:100%"))
-	} else if original, _ := url.Parse(mediaURL(c.base, address)); original != nil && original.Host != "" && !isWeChatMedia(original.Host) {
+	} else if original := c.resolve(address); address != "" && original != nil && isWeb(original.Scheme) && !isWeChatMedia(original.Host) {
 		c.node(out, with(element("a", "href", original.String()), textNode("▶ "+label)), at)
 	}
 }

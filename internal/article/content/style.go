@@ -194,7 +194,7 @@ func harmless(property string, tokens []cssToken) bool {
 			ok = ok && strings.Contains("+-*/!", token.text)
 		case css.StringToken:
 			last := len(token.text) - 1
-			ok = ok && property == "font" || ok && property == "font-family"
+			ok = ok && (property == "font" || property == "font-family")
 			ok = ok && last > 0 && token.text[last] == token.text[0] && !strings.ContainsAny(token.text[1:last], `"';:<>(){}&`)
 		case css.FunctionToken:
 			ok = ok && cssFunctions[unprefixed(strings.ToLower(strings.TrimSuffix(token.text, "(")))]

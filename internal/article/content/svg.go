@@ -52,16 +52,13 @@ func (c *cleaner) svg(out, n *html.Node, at place) {
 	}
 	c.visible = c.visible || n.Data != "svg" || strings.Contains(attr(made, "style"), "url(")
 	at.reusable = at.reusable || attr(made, "id") != ""
-	if n.Data == "foreignObject" {
-		at.list = ""
-	}
 	for child := range n.ChildNodes() {
-		if child.Type == html.TextNode || child.Namespace == "svg" || n.Data == "foreignObject" {
-			if child.Namespace == "svg" {
-				c.svg(made, child, at)
-			} else {
-				c.node(made, child, at)
-			}
+		switch {
+		case c.addresses > MaxBodySize:
+		case child.Namespace == "svg":
+			c.svg(made, child, at)
+		case child.Type == html.TextNode || n.Data == "foreignObject":
+			c.node(made, child, at)
 		}
 	}
 	out.AppendChild(made)

@@ -27,7 +27,7 @@ var (
 // parse returns a node whose children are markup as a browser reads it.
 func parse(markup string) (*html.Node, error) {
 	if len(markup) > MaxBodySize {
-		return nil, fmt.Errorf("%w: the HTML is over %d MiB", ErrTooLarge, MaxBodySize>>20)
+		return nil, errTooLong
 	}
 	markup, err := screen(strings.ToValidUTF8(strings.TrimPrefix(markup, "\ufeff"), "\uFFFD"))
 	if err != nil {

@@ -35,9 +35,9 @@ type card struct {
 
 func (c *cleaner) widget(out, n *html.Node, at place) {
 	words := func(keys ...string) string { return oneLine(unescape(unescape(attr(n, keys...)))) }
-	source := resolve(c.base, attr(n, "data-src", "src"))
-	if source == nil {
-		source = &url.URL{}
+	source := &url.URL{}
+	if address := attr(n, "data-src", "src"); address != "" {
+		source = cmp.Or(c.resolve(address), source)
 	}
 	vid := cmp.Or(attr(n, "data-mpvid"), source.Query().Get("vid"), attr(n, "vid"))
 	k := card{action: viewInWeChat, link: c.article}

@@ -1,7 +1,6 @@
 package content
 
 import (
-	"fmt"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -22,7 +21,7 @@ func (c *cleaner) write(root *html.Node) (string, error) {
 	}
 	var out strings.Builder
 	if writeNode(&out, root); out.Len() > MaxBodySize {
-		return "", fmt.Errorf("%w: the cleaned HTML is over %d MiB", ErrTooLarge, MaxBodySize>>20)
+		return "", errTooLong
 	}
 	if c.to.WordPress {
 		return escapeBrackets.Replace(out.String()), nil
