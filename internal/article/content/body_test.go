@@ -62,6 +62,8 @@ func TestWidgets(t *testing.T) {
 func TestWordPressVariant(t *testing.T) {
 	body := cleaned(t, `<p style="color:rgb(255, 0, 16);border:1px solid RGBA(0,0,0,.5);background:rgb(100% 0% 0% / 100%)">[gallery]`+"\n"+`b</p>`)
 	equal(t, inner(render(t, body.HTML, Target{WordPress: true})), `<p style="color:#ff0010;border:1px solid #00000080;background:#ff0000">&#91;gallery&#93; b</p>`)
+	code := cleaned(t, `<pre><code style="display:block;background:#000;color:#fff;overflow-x:auto">a</code></pre>`)
+	contains(t, render(t, code.HTML, Target{WordPress: true}), `<pre style="background:#000;`, "color:#fff;overflow:auto;background-color:transparent")
 }
 
 func TestMarkdown(t *testing.T) {

@@ -48,6 +48,7 @@ type cleaner struct {
 	sources    map[string]string // for each medium met, where it is loaded from
 	media      []Medium
 	unresolved []string
+	inputSize  int
 	addresses  int  // bytes of all addresses made, which a long base or link multiplies
 	blockCount int  // blocks made so far
 	visible    bool // something can be seen
@@ -72,6 +73,7 @@ func (c *cleaner) run(markup string) (*html.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.inputSize = len(markup)
 	if first := source.FirstChild; first != nil && first == source.LastChild && hasClass(first, bodyClass) {
 		source = first
 	} else if body := find(source, func(n *html.Node) bool { return attr(n, "id") == "js_content" }); body != nil &&

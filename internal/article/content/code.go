@@ -35,6 +35,9 @@ func (c *cleaner) codeBlock(out, pre *html.Node, at place) {
 	if strings.Contains(attr(pre, "class"), "code-snippet") {
 		s = s.fallback(nativeCodeStyle...)
 	}
+	if c.to.WordPress && code != nil {
+		s = c.liftBox(s, code)
+	}
 	wrap := "pre"
 	if code == nil || s.get("white-space") == "pre-wrap" {
 		wrap = "pre-wrap"
@@ -49,6 +52,20 @@ func (c *cleaner) codeBlock(out, pre *html.Node, at place) {
 		setAttr(cmp.Or(findTag(made, "code"), made), "class", "language-"+name)
 	}
 	out.AppendChild(made)
+}
+
+// liftBox moves a code element's box to its pre, since WordPress may drop the display that makes it a block.
+func (c *cleaner) liftBox(pre style, code *html.Node) style {
+	var left style
+	for _, r := range c.style(code) {
+		if strings.HasPrefix(r.name, "background") || strings.HasPrefix(r.name, "padding") {
+			pre = pre.force(r.name, r.value)
+		} else {
+			left = append(left, r)
+		}
+	}
+	setAttr(code, "style", left.force("background-color", "transparent").String())
+	return pre
 }
 
 func language(n *html.Node) string {

@@ -10,56 +10,63 @@ import (
 // document is a page taken apart. Nine tenths of a page are scripts, which are
 // only searched, so that no more is parsed than is needed.
 type document struct {
-	frame   *html.Node // the markup around the body
-	hasBody bool       // there is a #js_content
-	body    string     // its content, if the page reaches its end
-	scripts [][]byte
-	data    value // window.cgiDataNew
+	frame    *html.Node // the markup around the body
+	bodyTag  string     // of #js_content, or "" if there is none
+	fromBody []byte     // the page from within that element on
+	scripts  [][]byte
+	data     value // window.cgiDataNew
 }
 
 func outline(page []byte) (*document, error) {
 	d := &document{}
 	var frame strings.Builder
-	var bodyTag string
-	var at, bodyStart, bodyDepth int
 	z := html.NewTokenizer(bytes.NewReader(page))
 	for kind := z.Next(); kind != html.ErrorToken; kind = z.Next() {
-		start := at
-		at += len(z.Raw())
-		raw := page[start:at]
+		raw := page[:len(z.Raw())]
+		page = page[len(raw):]
 		name, _ := z.TagName()
-		opens := kind == html.StartTagToken
-		if opens && (string(name) == "script" || string(name) == "style") {
-			length := rawTextLength(page[at:], name)
-			if string(name) == "script" {
-				d.scripts = append(d.scripts, page[at:at+length])
-			}
-			if length > 4096 { // a new tokenizer costs less than reading this much
-				at += length
-				z = html.NewTokenizer(bytes.NewReader(page[at:]))
-				continue
+		skip := 0
+		switch {
+		case kind != html.StartTagToken:
+		case string(name) == "script":
+			skip = rawTextLength(page, name)
+			d.scripts = append(d.scripts, page[:skip])
+		case string(name) == "style":
+			skip = rawTextLength(page, name)
+		case d.bodyTag == "" && bytes.Contains(raw, []byte("js_content")) && tokenID(z) == "js_content":
+			d.bodyTag, d.fromBody = string(name), page
+			if body := page[:rawTextLength(page, name)]; !bytes.Contains(body, []byte("<script")) && !bytes.Contains(body, []byte("<"+d.bodyTag)) {
+				skip = len(body)
 			}
 		}
-		switch {
-		case bodyDepth == 0:
-			frame.Write(raw)
-			if opens && !d.hasBody && bytes.Contains(raw, []byte("js_content")) && tokenID(z) == "js_content" {
-				d.hasBody, bodyTag, bodyStart, bodyDepth = true, string(name), at, 1
-			}
-		case string(name) != bodyTag:
-		case opens:
-			bodyDepth++
-		case kind == html.EndTagToken:
-			if bodyDepth--; bodyDepth == 0 {
-				d.body = strings.TrimSpace(string(page[bodyStart:start]))
-				frame.Write(raw)
-			}
+		frame.Write(raw)
+		if skip > 4096 { // a new tokenizer costs less than reading this much
+			page = page[skip:]
+			z = html.NewTokenizer(bytes.NewReader(page))
 		}
 	}
 	d.data = d.readData()
 	var err error
 	d.frame, err = parse(frame.String())
 	return d, err
+}
+
+// body returns the content of #js_content, or "" if the page ends before it does.
+func (d *document) body() string {
+	z := html.NewTokenizer(bytes.NewReader(d.fromBody))
+	at, depth := 0, 1
+	for kind := z.Next(); kind != html.ErrorToken; kind = z.Next() {
+		length := len(z.Raw())
+		if name, _ := z.TagName(); string(name) == d.bodyTag && kind == html.StartTagToken {
+			depth++
+		} else if string(name) == d.bodyTag && kind == html.EndTagToken {
+			if depth--; depth == 0 {
+				return strings.TrimSpace(string(d.fromBody[:at]))
+			}
+		}
+		at += length
+	}
+	return ""
 }
 
 // rawTextLength returns how much of text comes before the named end tag.

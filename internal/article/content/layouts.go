@@ -58,7 +58,10 @@ func (d *document) address(page *Page) string {
 // article prefers the script's copy of the body, which neither a browser nor a
 // formatter has touched, and which is whole in a repost.
 func (d *document) article(page *Page) (Kind, string) {
-	markup := cmp.Or(strings.TrimSpace(d.data.get("content_noencode").text), d.body)
+	markup := strings.TrimSpace(d.data.get("content_noencode").text)
+	if markup == "" {
+		markup = d.body()
+	}
 	if page.Paid {
 		if !strings.Contains(markup, "</p>") && !strings.Contains(markup, "</section>") || strings.HasPrefix(markup, "<mp-pay") {
 			markup += paragraphs(d.data.get("pay_subscribe_info", "desc").text)

@@ -81,7 +81,7 @@ func ReadPage(data []byte) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !doc.hasBody && doc.byID("js_article") == nil {
+	if doc.bodyTag == "" && doc.byID("js_article") == nil {
 		if page := doc.notice(); page != nil {
 			return page, nil
 		}

@@ -170,7 +170,9 @@ func (r *literalReader) literal(depth int) (v value) {
 				break
 			}
 			key := strings.Trim(string(r.text), `"'`)
-			v.fields[key] = r.expression(depth + 1)
+			if field := r.expression(depth + 1); depth == 0 || !field.isZero() {
+				v.fields[key] = field
+			}
 		}
 	}
 	return v
@@ -207,13 +209,16 @@ func (r *literalReader) expression(depth int) (v value) {
 
 // unquote decodes the escapes of a JavaScript string.
 func unquote(quoted string) string {
+	if !strings.Contains(quoted, `\`) {
+		return validText(quoted)
+	}
 	var text strings.Builder
 	text.Grow(len(quoted))
 	for {
 		plain, rest, _ := strings.Cut(quoted, `\`)
 		text.WriteString(plain)
 		if rest == "" {
-			return strings.ToValidUTF8(text.String(), "\uFFFD")
+			return validText(text.String())
 		}
 		quoted = rest[1:]
 		switch c := rest[0]; c {

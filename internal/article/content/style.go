@@ -48,7 +48,11 @@ func (s style) get(name string) string {
 }
 
 func (s style) without(names ...string) style {
-	return slices.DeleteFunc(slices.Clone(s), func(r rule) bool { return slices.Contains(names, r.name) })
+	named := func(r rule) bool { return slices.Contains(names, r.name) }
+	if !slices.ContainsFunc(s, named) {
+		return slices.Clip(s)
+	}
+	return slices.DeleteFunc(slices.Clone(s), named)
 }
 
 // force gives a property a value, whatever it had.
@@ -60,7 +64,12 @@ func (s style) fallback(rules ...rule) style {
 }
 
 func (s style) String() string {
+	size := 0
+	for _, r := range s {
+		size += len(r.name) + len(r.value) + 2
+	}
 	var text strings.Builder
+	text.Grow(size)
 	for i, r := range s {
 		if i > 0 {
 			text.WriteByte(';')
@@ -145,6 +154,9 @@ func (c *cleaner) parseStyle(text string) (s style) {
 		}
 		if c.to.WordPress {
 			r.value = rgbColour.ReplaceAllStringFunc(r.value, hexColour)
+			if (name == "overflow-x" || name == "overflow-y") && (r.value == "auto" || r.value == "scroll") {
+				r = rule{"overflow", "auto"} // the only form that every version keeps
+			}
 		}
 		s = append(s, r)
 	}

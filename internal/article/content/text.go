@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -22,6 +23,14 @@ var (
 	blockStart = regexp.MustCompile(`^\s*<(?:p|section|div)[\s>]`)
 	blankLines = regexp.MustCompile(`\n\s*\n`)
 )
+
+// validText replaces bytes that are not UTF-8. Checking first is several times faster.
+func validText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
 
 // unescape decodes only references that end in a semicolon, so that "R&notes" stays as it is.
 func unescape(text string) string { return entity.ReplaceAllStringFunc(text, html.UnescapeString) }

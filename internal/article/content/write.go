@@ -20,6 +20,7 @@ func (c *cleaner) write(root *html.Node) (string, error) {
 		return "", nil
 	}
 	var out strings.Builder
+	out.Grow(c.inputSize)
 	if writeNode(&out, root); out.Len() > MaxBodySize {
 		return "", errTooLong
 	}
@@ -37,9 +38,12 @@ func writeNode(out *strings.Builder, n *html.Node) {
 		_, _ = escapeText.WriteString(out, n.Data)
 		return
 	}
-	out.WriteString("<" + n.Data)
+	out.WriteByte('<')
+	out.WriteString(n.Data)
 	for _, a := range n.Attr {
-		out.WriteString(" " + a.Key + `="`)
+		out.WriteByte(' ')
+		out.WriteString(a.Key)
+		out.WriteString(`="`)
 		_, _ = escapeAttr.WriteString(out, a.Val)
 		out.WriteByte('"')
 	}
