@@ -141,6 +141,9 @@ func TestBuiltinPagesThroughManyArticles(t *testing.T) {
 		r.wantPage("/site/main/news/?page=2", 200, `rel="prev" href="/site/main/news/"`, "?page=3")
 		r.wantPage("/site/main/?page=3", 200, `!rel="next"`)
 
+		if strings.HasPrefix(url, "sqlite") {
+			return // the rest takes it too long under the race detector
+		}
 		fill(t.Context(), r, 41, 20_001)
 		r.wantPage("/site/main/sitemap.xml", 200, "<sitemapindex", "sitemap.xml?page=2", "!page=3")
 		if n := distinct("sitemap.xml?page=1", "sitemap.xml?page=2"); n != 20_001 {

@@ -94,14 +94,14 @@ func wantText(t *testing.T, got string, texts ...string) {
 	}
 }
 
-func failure(t *testing.T, err error, texts ...string) *site.Error {
+func failure(t *testing.T, err error, texts ...string) site.Error {
 	t.Helper()
 	known, ok := errors.AsType[*site.Error](err)
 	if !ok {
 		t.Fatalf("got %v, want a site.Error", err)
 	}
 	wantText(t, err.Error(), texts...)
-	return known
+	return *known
 }
 
 // picture stores one that no other test has.

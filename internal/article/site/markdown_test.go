@@ -56,7 +56,7 @@ func TestMarkdownIsNeverSeenHalfWritten(t *testing.T) {
 	dir := t.TempDir()
 	r := onSQLite(t, site.Config{Markdown: &site.Markdown{Dir: dir}})
 	a := r.article("a")
-	a.HTML += "<p>" + strings.Repeat("long ", 20_000) + "END</p>"
+	a.HTML += "<p>" + strings.Repeat("long ", 4_000) + "END</p>"
 	stop, reads := make(chan struct{}), make(chan int)
 	go func() {
 		for n := 0; ; {

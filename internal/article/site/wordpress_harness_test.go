@@ -113,7 +113,10 @@ func (w *wordpress) hold(collection string) (arrive func()) {
 
 func (w *wordpress) call(method, route string, answer any) {
 	w.Helper()
-	response := must(http.DefaultClient.Do(must(http.NewRequest(method, w.admin.String()+"/wp-json/wp/v2/"+route, nil))))
+	response, err := http.DefaultClient.Do(must(http.NewRequest(method, w.admin.String()+"/wp-json/wp/v2/"+route, nil)))
+	if err != nil {
+		w.Fatal(err)
+	}
 	defer response.Body.Close()
 	body := must(io.ReadAll(response.Body))
 	if err := json.Unmarshal(body, answer); err != nil || response.StatusCode >= 300 {

@@ -191,7 +191,7 @@ func TestWordPressTakesTheTextWithoutARefusedFile(t *testing.T) {
 
 func TestWordPressAdvises(t *testing.T) {
 	w := newWordPress(t, "subscriber")
-	check := func(texts ...string) *site.Error {
+	check := func(texts ...string) site.Error {
 		t.Helper()
 		return failure(t, w.rig().Check(t.Context(), "news"), append(texts, "!"+w.config.Password)...)
 	}

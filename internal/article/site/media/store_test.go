@@ -44,8 +44,11 @@ func get(handler http.Handler, path string, header ...string) *httptest.Response
 func TestFilesOfEverySizeComeBack(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, url string) {
 		_, files := open(t, url)
-		// The last is over MariaDB's packet limit.
-		for _, size := range []int64{20, 512 << 10, 512<<10 + 1, 4 << 20, 17 << 20} {
+		sizes := []int64{20, 512 << 10, 512<<10 + 1, 4 << 20}
+		if strings.HasPrefix(url, "mysql") {
+			sizes = append(sizes, 17<<20) // over MariaDB's packet limit
+		}
+		for _, size := range sizes {
 			want, _ := io.ReadAll(noise("GIF89a", size))
 			file, err := files.Put(t.Context(), "https://example.com/a", bytes.NewReader(want))
 			if err != nil || file.Type != "image/gif" || !strings.HasSuffix(file.Name, ".gif") {
