@@ -79,6 +79,8 @@ type details struct {
 	Seen seen `json:"seen,omitzero"`
 	// Partial is set while the text is one that only the page can complete.
 	Partial bool `json:"partial,omitempty"`
+	// Withheld is set once a person has taken the article off the site.
+	Withheld bool `json:"withheld,omitempty"`
 	// Watched is when the article stops being checked for edits.
 	Watched time.Time `json:"watched,omitzero"`
 
@@ -110,6 +112,9 @@ func (e *entry) state() content.State {
 	}
 	return content.Live
 }
+
+// unwanted reports whether the site should not have the article.
+func (e *entry) unwanted() bool { return e.Withheld || e.state().Gone() }
 
 func (e *entry) wasRead() bool { return e.Seen != seen{} }
 

@@ -106,6 +106,7 @@ func (ch *change) advance(ctx context.Context, e *entry) error {
 	}
 	unread := e.Reread || !e.wasRead()
 	switch {
+	case e.Withheld:
 	case unread && e.Message != "" && ch.accounts[e.account].hasAPI():
 		return ch.start(ctx, e, ch.messages, e.Message)
 	case unread, e.Seen.Page == "" && e.Link != "" && !e.state().Gone() && (e.Partial || slices.ContainsFunc(setups, Setup.isAlbum)):
@@ -156,7 +157,7 @@ func (ch *change) destination(ctx context.Context, e *entry, exact bool, locking
 	}
 	setups, err := readSetups(ctx, ch.tx, e.account)
 	to, found := mostSpecific(setups, e.Channels)
-	if !found && (exact || len(setups) == 0) && !e.state().Gone() {
+	if !found && (exact || len(setups) == 0) && !e.unwanted() {
 		return to, causeNoSetup, err
 	}
 	return to, "", err

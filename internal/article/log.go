@@ -29,6 +29,7 @@ type Article struct {
 	URL       string     `json:"url" doc:"The post on the site. On the built-in site with no public.url, a path."`
 
 	State     content.State `json:"state" doc:"live, or deleted or removed once it is gone from WeChat."`
+	Withdrawn bool          `json:"withdrawn" doc:"Set if it is gone from WeChat, or a person took it off the site."`
 	Link      string        `json:"sourceUrl"`
 	Published time.Time     `json:"publishedAt,omitzero"`
 	Site      string        `json:"syncWebappCode"`
@@ -52,7 +53,7 @@ func (s *Service) view(e *entry) *Article {
 		ID: strconv.FormatInt(e.id, 10), InfoID: e.InfoID, Account: e.account, Status: e.status, Retries: e.Retries, Error: e.Error,
 		Created: timeOf(e.created), Updated: timeOf(e.updated), Title: e.Title, URL: e.Post.URL, State: e.state(), Link: e.Link,
 		Published: e.Published.UTC(), Site: e.Post.Site, Channel: e.Post.Channel, Missing: e.Missing.Count, Job: pawl.ID(e.job),
-		HasText: e.wasRead(),
+		HasText: e.wasRead(), Withdrawn: e.unwanted(),
 	}
 	if at := e.RetriedAt.UTC(); !at.IsZero() {
 		a.RetriedAt = &at

@@ -113,7 +113,9 @@ func (s *Service) readPage(ctx context.Context, job *pawl.Job[step], e *entry, _
 				return err
 			}
 		}
+		var moved bool
 		if e.Identity.IsZero() {
+			moved = len(e.Channels) > 0
 			if own, err = ch.identify(ctx, e, identity); err != nil {
 				return err
 			}
@@ -122,7 +124,8 @@ func (s *Service) readPage(ctx context.Context, job *pawl.Job[step], e *entry, _
 		switch {
 		case err != nil:
 			return err
-		case changed, own == e, own.status == Failed, own.cause == causeVerification:
+		case changed, moved, own == e, own.status == Failed, own.cause == causeVerification, own.Withheld && e.Priority == priorityPerson:
+			own.Withheld = own.Withheld && e.Priority != priorityPerson
 			return ch.startSync(ctx, own)
 		}
 		return ch.save(ctx, own)

@@ -47,7 +47,8 @@ func (ch *change) sight(ctx context.Context, account string, s sighting) (e *ent
 		e.planCheck(ch.now)
 	}
 	moved := e.join(s.channel)
-	stuck := e.status == Failed || e.cause == causeVerification
+	stuck := e.status == Failed || e.cause == causeVerification || e.Withheld
+	e.Withheld = e.Withheld && s.priority != priorityPerson
 	switch {
 	case fresh, confirmed, moved && e.status == Success,
 		relinked && !e.wasRead(),

@@ -157,8 +157,8 @@ func (s *Service) takeOwn(sub Submission) (storer, error) {
 		e.Channels, e.Published = nil, cmp.Or(sub.Published, e.Published)
 		e.join(sub.Source)
 		changed, err := ch.absorb(ctx, e, &e.Seen.CMS, r)
-		if err == nil && (changed || moved || e.status == Failed) {
-			e.Priority = priorityCallback
+		if err == nil && (changed || moved || e.status == Failed || e.Withheld) {
+			e.Priority, e.Withheld = priorityCallback, false
 			err = ch.advance(ctx, e)
 		}
 		return s.receipt(e), err
@@ -167,7 +167,19 @@ func (s *Service) takeOwn(sub Submission) (storer, error) {
 
 // Sync starts an article's sync now, whether it waits, is between attempts or has failed. One that
 // is running is left to run. One that is finished is skipped, unless force has it read and sent again.
-func (s *Service) Sync(ctx context.Context, infoID string, force bool) (r Receipt, err error) {
+func (s *Service) Sync(ctx context.Context, infoID string, force bool) (Receipt, error) {
+	return s.act(ctx, infoID, func(ctx context.Context, ch *change, e *entry) error { return ch.hurry(ctx, e, force) })
+}
+
+// Withdraw takes an article off its site, and keeps it off until a person submits it again or forces its sync.
+func (s *Service) Withdraw(ctx context.Context, infoID string) (Receipt, error) {
+	return s.act(ctx, infoID, func(ctx context.Context, ch *change, e *entry) error {
+		e.Withheld, e.Resend, e.Priority = true, false, priorityPerson
+		return ch.startSync(ctx, e)
+	})
+}
+
+func (s *Service) act(ctx context.Context, infoID string, do func(context.Context, *change, *entry) error) (r Receipt, err error) {
 	if !infoIDs.MatchString(infoID) {
 		return r, noArticle(infoID)
 	}
@@ -176,7 +188,7 @@ func (s *Service) Sync(ctx context.Context, infoID string, force bool) (r Receip
 		if e == nil {
 			return cmp.Or(err, noArticle(infoID))
 		}
-		err = ch.hurry(ctx, e, force)
+		err = do(ctx, ch, e)
 		r = s.receipt(e)
 		return err
 	})
@@ -199,7 +211,7 @@ func (ch *change) hurry(ctx context.Context, e *entry, force bool) error {
 	}
 	e.Priority, e.Waits = priorityPerson, 0
 	if force {
-		e.Reread, e.Resend = e.Link != "", true
+		e.Reread, e.Resend, e.Withheld = e.Link != "", true, false
 	}
 	return ch.advance(ctx, e)
 }

@@ -40,7 +40,9 @@ type delivery struct {
 // sync is the job that publishes, updates, moves or withdraws an article.
 func (s *Service) sync(ctx context.Context, job *pawl.Job[step], e *entry, to Setup) error {
 	d := &delivery{s, job, e}
-	switch gone := e.state().Gone(); {
+	switch gone := e.unwanted(); {
+	case e.Withheld && e.Post.Site == "":
+		return nil
 	case gone && e.Post.Site == "":
 		return moot{fmt.Errorf("the article is %s on WeChat", e.state())}
 	case gone:

@@ -212,6 +212,23 @@ func TestAPostWhoseReplyWasLostIsStillWithdrawn(t *testing.T) {
 	r.expect("withdraw a")
 }
 
+func TestAWithdrawnArticleStaysOffUntilAPersonAsks(t *testing.T) {
+	r := ready(t)
+	article := r.account.Publish(story("a")).Articles[0]
+	r.scan()
+	id := r.rows()[0].InfoID
+	_, err := r.Withdraw(t.Context(), id)
+	must(t, err)
+	r.Drain()
+	article.Edit(func(d *sim.WeChatDraft) { d.Title = "b" })
+	r.Advance(2 * day)
+	r.expect("publish a", "withdraw a")
+	equal(t, "withdrawn", r.has(id, Success, "").Withdrawn, true)
+	r.paste(article.ShortURL)
+	r.Drain()
+	r.expect("publish a", "withdraw a", "publish b")
+}
+
 func TestAnArticleThatIsAlreadyGoneIsNotPublished(t *testing.T) {
 	r := ready(t)
 	article := r.massSend("a")

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/article"
+	"github.com/pawl/pawl/internal/article/site"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/server/metrics"
 )
@@ -37,6 +39,15 @@ func articleChecks(cfg *config.Config) (all []check) {
 		if target := cfg.WeChat.Accounts[code].ForwardTo; target != "" {
 			all = append(all, check{"forward_to of " + code, func(ctx context.Context) (string, error) { return checkHost(ctx, target) }})
 		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(cfg.WeChat.Sites)) {
+		all = append(all, check{"site " + code, func(ctx context.Context) (string, error) {
+			one := cfg.WeChat.Sites[code]
+			if one.Table == nil {
+				return site.Probe(ctx, one, nil)
+			}
+			return checkTable(ctx, cfg, config.Database(one.Table.Database), func(cms *db.Store) (string, error) { return site.Probe(ctx, one, cms) })
+		}})
 	}
 	return all
 }

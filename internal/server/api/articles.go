@@ -123,6 +123,10 @@ func (a *API) articleRoutes() {
 			}
 			return found, c.mayRead(found.Account)
 		})
+	handleSync(a, syncers, route{pattern: "DELETE /articles/{infoId}", id: "withdrawArticle", summary: "Take an article off its site"},
+		func(c *call, _ *none) (article.Receipt, error) {
+			return a.actOnArticle(c, operator.WithdrawArticle, func(infoID string) (article.Receipt, error) { return a.Articles.Withdraw(c.ctx, infoID) })
+		})
 	handleSync(a, syncers, route{pattern: "POST /manual/{infoId}", id: "syncArticle", summary: "Sync an article now", params: []param{forceParam}, maxBody: smallBody}, a.syncArticle)
 	handleSync(a, syncers, route{pattern: "POST /retry/{infoId}", id: "retryArticle", summary: "Retry a failed article", params: []param{forceParam}, maxBody: smallBody}, a.syncArticle)
 	handleSync(a, syncReaders, route{pattern: "GET /logs", id: "listArticles", summary: "List the log, newest first", large: true,
@@ -165,6 +169,10 @@ func (a *API) syncArticle(c *call, in *SyncNow) (article.Receipt, error) {
 	if err != nil {
 		return article.Receipt{}, input.Invalid("force", "must be true or false")
 	}
+	return a.actOnArticle(c, operator.SyncArticle, func(infoID string) (article.Receipt, error) { return a.Articles.Sync(c.ctx, infoID, force || in.Force) })
+}
+
+func (a *API) actOnArticle(c *call, action operator.Action, do func(infoID string) (article.Receipt, error)) (article.Receipt, error) {
 	found, err := a.Articles.Article(c.ctx, c.path("infoId"))
 	if err == nil {
 		err = c.key.Permit(apikey.Sync, found.Account)
@@ -172,9 +180,9 @@ func (a *API) syncArticle(c *call, in *SyncNow) (article.Receipt, error) {
 	if err != nil {
 		return article.Receipt{}, err
 	}
-	receipt, err := a.Articles.Sync(c.ctx, c.path("infoId"), force || in.Force)
+	receipt, err := do(c.path("infoId"))
 	if receipt.Outcome == article.Queued {
-		err = c.operator().Record(c.ctx, operator.SyncArticle, found.InfoID, err)
+		err = c.operator().Record(c.ctx, action, found.InfoID, err)
 	}
 	return receipt, err
 }

@@ -36,12 +36,19 @@ func (con *Console) ShowArticles(service *article.Service) {
 	con.handle(readers, "GET "+articlesPath+"/{id}", n.show)
 	con.handle(readers, "GET "+articlesPath+"/{id}/preview", n.preview)
 	con.handle(admins, "POST "+articlesPath+"/{id}/sync", n.sync)
+	con.handle(admins, "POST "+articlesPath+"/{id}/withdraw", func(c *call) error {
+		_, err := n.Withdraw(c.ctx, c.path("id"))
+		if err := c.operator().Record(c.ctx, operator.WithdrawArticle, c.path("id"), err); err != nil {
+			return err
+		}
+		return c.done("withdrawn", articlesPath+"/"+c.path("id"))
+	})
 	con.handle(readers, "GET "+articleStatsPath, n.statistics)
 	con.handle(readers, "GET "+articleMediaPath+"{name}", func(c *call) error {
 		n.Sites().Media().PreviewHandler().ServeHTTP(c.writer, c.request)
 		return nil
 	})
-	con.linkActions(articlesPath, operator.SyncArticle)
+	con.linkActions(articlesPath, operator.SyncArticle, operator.WithdrawArticle)
 	n.accountPages(con)
 }
 
@@ -60,7 +67,7 @@ func toneOf(status article.Status) string {
 
 // Badge is the message "articles.status.BADGE".
 func (v articleView) Badge() string {
-	if v.Status == article.Success && v.State.Gone() {
+	if v.Status == article.Success && v.Withdrawn {
 		return "withdrawn"
 	}
 	return v.Status.String()
@@ -218,7 +225,7 @@ func (n newsroom) statistics(c *call) error {
 	if err != nil {
 		return err
 	}
-	found := series{Label: c.t("articles.chart.found"), Tone: "quiet"}
+	found := series{Label: c.t("articles.chart.found"), Tone: "quiet", Bars: true}
 	synced := series{Label: c.t("articles.status.success"), Tone: "info", Bars: true}
 	failures := series{Label: c.t("articles.status.failed"), Tone: "bad", Bars: true}
 	var times []int64
@@ -235,8 +242,10 @@ func (n newsroom) statistics(c *call) error {
 	page.Tiles = tilesOf(stats.Counts, page.Account)
 	if len(times) > 0 {
 		page.Charts = []chart{
-			{"synced", c.t("articles.chart.synced"), rate, c.t("articles.chart.synced.note"), plot{times, day, []series{synced, found}, false}},
-			{"failed", c.t("articles.chart.failed"), number(stats.Failed), c.t("articles.chart.failed.note"), plot{times, day, []series{failures}, false}},
+			{ID: "synced", Title: c.t("articles.chart.synced"), Headline: rate, Note: c.t("articles.chart.synced.note"),
+				Plot: plot{times, day, []series{synced, found}, false}},
+			{ID: "failed", Title: c.t("articles.chart.failed"), Headline: number(stats.Failed), Note: c.t("articles.chart.failed.note"),
+				Plot: plot{times, day, []series{failures}, false}},
 		}
 	}
 	return c.show("article_statistics", page)

@@ -60,10 +60,15 @@ var syncLevels = map[string]level{
 	article.WarnEmptyList: slow,
 }
 
+// particular are the kinds whose detail names an address, an album or a cause.
+var particular = []string{string(wechat.KindIPNotAllowed), article.WarnForward, article.WarnUnusable, article.WarnAlbum, article.WarnHint}
+
 func warningOfSync(w article.Warning, link string) warning {
 	level, known := syncLevels[w.Kind]
 	if !known {
 		level, w.Kind = slow, "failed"
+	} else if !slices.Contains(particular, w.Kind) {
+		w.Detail = "" // it says in English what the advice says
 	}
 	return warning{Level: level, Kind: "wechat_" + w.Kind, Name: w.Account, Count: w.Times, Since: w.First, Detail: w.Detail, Link: link}
 }
@@ -130,6 +135,6 @@ func (c *call) findingOf(subject, account string, failure error) finding {
 	case fault == nil:
 		return finding{subject, "bad", c.t("wechat.test.fails"), failure.Error()}
 	}
-	w := c.word(warningOfSync(article.Warning{Account: account, Kind: string(fault.Kind)}, ""))
-	return finding{subject, w.Level.Tone(), w.Advice, article.Plainly(failure)}
+	w := c.word(warningOfSync(article.Warning{Account: account, Kind: string(fault.Kind), Detail: article.Plainly(failure)}, ""))
+	return finding{subject, w.Level.Tone(), w.Title, cmp.Or(w.Detail, w.Advice)}
 }

@@ -71,17 +71,24 @@ func (n newsroom) guide(c *call, change func(*setupPage)) error {
 			lines = example.Lines
 		}
 	}
+	// Naming an account or a site ends the default one, and so would hide what was pasted there.
+	var keptAccount, keptSite string
+	if used, err := n.Counts(c.ctx, article.Filter{Account: article.Default}); err != nil {
+		return err
+	} else if used.Total > 0 && code != article.Default && site != article.Default {
+		keptAccount, keptSite = "\n    default: {}", "\n    default: {builtin: {}}"
+	}
 	page.Lines = fmt.Sprintf(`wechat:
-  accounts:
+  accounts:%s
     %s:
       app_id: %s
       secret: "${WX_SECRET}"
       token: "${WX_TOKEN}"
       aes_key: "${WX_AES_KEY}"
       # forward_to: "http://app.internal/wechat"
-  sites:
+  sites:%s
     %s:
-      %s`, code, appID, site, lines)
+      %s`, keptAccount, code, appID, keptSite, site, lines)
 	u, err := n.setupToEdit(c)
 	if err != nil {
 		return err

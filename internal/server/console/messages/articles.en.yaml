@@ -33,6 +33,7 @@ articles.published: Published
 articles.original: Original
 articles.job: Job
 articles.view: View
+articles.withdraw: Withdraw
 articles.force: Read and send again
 articles.remedy.retry: Retry
 articles.remedy.now: Try now
@@ -128,6 +129,7 @@ wechat.cron.twice_daily: At 02:00 and 14:00
 wechat.cron.half_hourly: Every 30 minutes
 
 done.pasted: Taken. It appears below as it syncs.
+done.withdrawn: It is coming off the site. Sending it again brings it back.
 done.sync_queued: The sync is starting.
 done.sync_running: It is syncing already.
 done.sync_skipped: It is synced already.
@@ -142,6 +144,7 @@ action.remove_sync: Remove set-up
 action.enable_sync: Enable sync
 action.disable_sync: Disable sync
 action.scan_account: Scan account
+action.withdraw_article: Withdraw article
 action.sync_article: Sync article
 
 warning.wechat_ip_not_allowed: WeChat does not allow this server's address for {{.Name}}

@@ -33,6 +33,7 @@ articles.published: 发表时间
 articles.original: 原文
 articles.job: 任务
 articles.view: 查看
+articles.withdraw: 撤下
 articles.force: 重新读取并发布
 articles.remedy.retry: 重试
 articles.remedy.now: 立即重试
@@ -128,6 +129,7 @@ wechat.cron.twice_daily: 每天 02:00 和 14:00
 wechat.cron.half_hourly: 每 30 分钟
 
 done.pasted: 已添加，同步进度见下方列表。
+done.withdrawn: 正在从站点撤下，重新发布即可恢复。
 done.sync_queued: 同步即将开始。
 done.sync_running: 正在同步中。
 done.sync_skipped: 已经同步过了。
@@ -142,6 +144,7 @@ action.remove_sync: 移除同步设置
 action.enable_sync: 启用同步
 action.disable_sync: 停用同步
 action.scan_account: 扫描公众号
+action.withdraw_article: 撤下文章
 action.sync_article: 同步文章
 
 warning.wechat_ip_not_allowed: '{{.Name}}：服务器 IP 不在白名单中'
