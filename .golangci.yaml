@@ -111,9 +111,9 @@ linters:
           deny:
             - {pkg: github.com/pawl/pawl, desc: a leaf imports nothing of Pawl's}
         simulators:
-          files: ["!$test", "!${config-path}/internal/{demo,sim}/**"]
+          files: ["!$test", "!${config-path}/internal/{demo,sim}/**", "!${config-path}/bench/**"]
           deny:
-            - {pkg: github.com/pawl/pawl/internal/sim, desc: only the demo and tests run simulators}
+            - {pkg: github.com/pawl/pawl/internal/sim, desc: "only the demo, tests and benchmarks run simulators"}
         demo:
           files: ["!$test", "!${config-path}/cmd/pawl/demo.go"]
           deny:

@@ -112,7 +112,7 @@ wechat.setup.webappcode.hint: Those in pawl.yaml when Pawl started.
 wechat.setup.syncWebappCode: Site
 wechat.setup.syncWebappCode.hint: Where its articles go.
 wechat.setup.syncChannelCode: The site's channel
-wechat.setup.syncChannelCode.hint: Its code, or a WordPress category's slug.
+wechat.setup.syncChannelCode.hint: Its code, or a WordPress category's slug or name.
 wechat.setup.wechatChannelCode: Only this album or channel
 wechat.setup.wechatChannelCode.hint: An album_id, or your CMS's channel code. Empty means all articles.
 wechat.setup.cron: Scan on this cron

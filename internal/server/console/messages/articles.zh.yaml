@@ -112,7 +112,7 @@ wechat.setup.webappcode.hint: Pawl 启动时 pawl.yaml 中已有的公众号。
 wechat.setup.syncWebappCode: 站点
 wechat.setup.syncWebappCode.hint: 文章要发布到的站点。
 wechat.setup.syncChannelCode: 站点栏目
-wechat.setup.syncChannelCode.hint: 栏目代码，或 WordPress 分类的别名。
+wechat.setup.syncChannelCode.hint: 栏目代码，或 WordPress 分类的名称、别名。
 wechat.setup.wechatChannelCode: 仅同步此合集或栏目
 wechat.setup.wechatChannelCode.hint: 合集的 album_id 或 CMS 的栏目代码，留空表示全部文章。
 wechat.setup.cron: 扫描时间（cron）
