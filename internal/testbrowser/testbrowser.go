@@ -99,7 +99,7 @@ type Reader struct{ Chinese, Dark, Phone bool }
 // Be sets the browser's language, time zone, colour scheme and size.
 func (b *Browser) Be(r Reader) {
 	b.t.Helper()
-	language, zone, scheme, screen := "en-GB,en", "Europe/London", "light", chromedp.EmulateViewport(1366, 860)
+	language, zone, scheme, screen := "en-GB,en", "Europe/London", "light", chromedp.EmulateViewport(1366, 1080)
 	if r.Chinese {
 		language, zone = "zh-CN,zh", "Asia/Shanghai"
 	}
@@ -151,6 +151,14 @@ func (b *Browser) Visit(url string) {
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.Do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Hover moves the mouse to the middle of an element.
+func (b *Browser) Hover(selector string) {
+	b.t.Helper()
+	middle := Eval[[]float64](b, fmt.Sprintf(
+		"(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%q).getBoundingClientRect())", selector))
+	b.Do(chromedp.MouseEvent("mouseMoved", middle[0], middle[1]))
 }
 
 // Follow is [Browser.Click] for a link or a button that leads to another page, and waits for that.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/internal/testbrowser"
 )
 
@@ -101,6 +102,27 @@ func TestMendingDeadLettersInChromium(t *testing.T) {
 	b.See("tbody", "Discard jobs")
 }
 
+func TestProgressInChromium(t *testing.T) {
+	s := onSQLite(t)
+	b := s.browse()
+	b.Screenshot("first-start")
+	s.kill("mail", "mailbox full", 2)
+	id := must(s.Desk.As("ana").Start(t.Context(), operator.Bulk{Action: operator.RetryJobs, Expected: 1000}))
+	eventually(t, "the action", func() bool { return must(s.Desk.Entry(t.Context(), id)).Status == operator.Finished })
+	// Another node's action, as the database has it.
+	report := func(status operator.Status, jobs int) {
+		must(s.Engine.Store().ExecContext(t.Context(), "UPDATE pawl_actions SET status = ?, jobs = ?", string(status), jobs))
+	}
+	report(operator.Running, 100)
+	b.Visit(fmt.Sprint(s.url, logPath, "/", id))
+	report(operator.Running, 600)
+	b.See("#so-far", "600 of 1,000")
+	b.Await(`document.querySelector("progress").position === 0.6`)
+	b.Screenshot("progress-running")
+	report(operator.Stopped, 700)
+	b.See("#live", "Stopped early")
+}
+
 func TestEditingInChromium(t *testing.T) {
 	s := onSQLite(t)
 	s.enqueue(requests("mail", 1)...)
@@ -163,6 +185,20 @@ func TestLiveRefreshInChromium(t *testing.T) {
 	s.pass(0)
 	b.See("#chart-throughput figcaption b", "3")
 	b.Await(`document.querySelector("canvas").kept && document.activeElement.matches(".stats .dead")`)
+
+	b.Hover("#chart-throughput .u-over")
+	b.See("#chart-throughput .legend", "–")
+	b.Hover("h1")
+	b.See("#chart-throughput .legend", "per 1 min")
+
+	// A server that goes away is announced, and the page stays.
+	b.Tolerate("net::ERR_")
+	b.Tolerate("Failed to fetch")
+	for _, down := range []bool{true, false} {
+		s.down.Store(down)
+		testbrowser.Eval[bool](b, refresh)
+		b.Await(fmt.Sprintf(`document.querySelector("#outage-server").hidden !== %t && document.querySelector("canvas").kept`, down))
+	}
 
 	// Ticked boxes and selected text hold a list still.
 	b.Visit(s.url + jobsPath + "?state=dead")

@@ -66,7 +66,8 @@ func askAboutBulk(c *call) error {
 		return err
 	}
 	// Jobs that are enqueued while the question is open were not counted, and are left alone.
-	if now := c.engine().Store().Now().Truncate(time.Millisecond).Add(time.Millisecond); b.Filter.IDs == nil && (b.Filter.Until.IsZero() || b.Filter.Until.After(now)) {
+	now := c.engine().Store().Now().Truncate(time.Millisecond).Add(time.Millisecond)
+	if b.Filter.IDs == nil && (b.Filter.Until.IsZero() || b.Filter.Until.After(now)) {
 		page.Filter.Until = now
 	}
 	page.Action = filterLink(bulkPath, page.Filter, "do", c.query.Get("do"))

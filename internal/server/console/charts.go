@@ -31,8 +31,9 @@ type chart struct {
 // plot is read by charts.js.
 type plot struct {
 	// Times are in Unix seconds, and each begins a bucket of Span seconds.
-	Times  []int64  `json:"times"`
-	Span   int64    `json:"span"`
+	Times []int64 `json:"times"`
+	Span  int64   `json:"span"`
+	// Series are drawn with the first in front.
 	Series []series `json:"series"`
 	// Millis marks values that are lengths of time.
 	Millis bool `json:"millis"`
@@ -47,6 +48,8 @@ type series struct {
 	Values []*int64 `json:"values"`
 }
 
+func (p plot) Bucket() time.Duration { return time.Duration(p.Span) * time.Second }
+
 func (p plot) JSON() (string, error) {
 	text, err := json.Marshal(p)
 	return string(text), err
@@ -59,7 +62,7 @@ func (c *call) activity(queue string) (activity, error) {
 	if err != nil {
 		return activity{}, err
 	}
-	enqueued := series{Label: c.t("chart.enqueued"), Tone: "quiet"}
+	enqueued := series{Label: c.t("chart.enqueued"), Tone: "quiet", Bars: true}
 	succeeded := series{Label: c.t("chart.succeeded"), Tone: "info", Bars: true}
 	failures := series{Label: c.t("chart.failed"), Tone: "bad", Bars: true}
 	waits := series{Label: c.t("chart.wait"), Tone: "warn"}

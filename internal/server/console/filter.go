@@ -43,8 +43,12 @@ func (c *call) filter(others ...string) (f pawl.Filter, err error) {
 
 func (c *call) readTime(name string, t *time.Time) (err error) {
 	text := c.query.Get(name)
+	if text == "" {
+		return nil
+	}
 	for _, layout := range []string{time.RFC3339, localTime, "2006-01-02T15:04"} {
-		if *t, err = time.ParseInLocation(layout, text, c.zone); err == nil || text == "" {
+		// To a filter, the zero time would mean no bound.
+		if *t, err = time.ParseInLocation(layout, text, c.zone); err == nil && !t.IsZero() {
 			return nil
 		}
 	}

@@ -34,6 +34,8 @@ type site struct {
 	t     *testing.T
 	url   string
 	shift *atomic.Int64
+	// down makes the server drop every request.
+	down atomic.Bool
 }
 
 // strictLog fails the test when the console logs an error.
@@ -58,10 +60,15 @@ func newSite(t *testing.T, database string) *site {
 	desk := must(operator.Open(t.Context(), operator.Options{Engine: engine, Keys: keys, Log: log}))
 	t.Cleanup(desk.Close)
 	routes := api.New(t.Context(), api.Options{Engine: engine, Keys: keys, Desk: desk, Metrics: metrics.New(), Log: log, Version: "test"})
-	s.Console = New(Options{Engine: engine, Keys: keys, Desk: desk, Log: log, Version: "test", OpenAPI: routes.OpenAPI(), FileQueues: []string{"webhooks"}})
-	s.WatchWebhooks([]string{"webhooks"})
+	s.Console = New(Options{Engine: engine, Keys: keys, Desk: desk, Log: log, Version: "test", OpenAPI: routes.OpenAPI(), FileQueues: []string{"partner-sync"}})
+	s.WatchWebhooks([]string{"partner-sync"})
 	s.Mount(routes.Main)
-	server := httptest.NewServer(routes.Main)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		routes.Main.ServeHTTP(w, r)
+	}))
 	t.Cleanup(server.Close)
 	s.url = server.URL
 	return s
@@ -118,7 +125,9 @@ func (s *site) kill(queue, cause string, n int) []pawl.ID {
 	return s.work(queue, "worker", n, always(pawl.Permanent(errors.New(cause))))
 }
 
-func (s *site) counts(queue string) pawl.Counts { return must(s.Engine.Queue(s.t.Context(), queue)).Counts }
+func (s *site) counts(queue string) pawl.Counts {
+	return must(s.Engine.Queue(s.t.Context(), queue)).Counts
+}
 
 func (s *site) newKey(name string, scopes ...apikey.Scope) string {
 	_, secret, err := s.Keys.Create(s.t.Context(), name, scopes)

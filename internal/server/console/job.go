@@ -28,11 +28,11 @@ func onJob(handler func(*call, *pawl.JobInfo) error) func(*call) error {
 	}
 }
 
-// mendJob acts only on a job that is still as its page showed it, so that
-// discarding a dead job never cancels one that someone has just retried.
+// mendJob refuses a job that has ended, or been revived, since its page showed
+// it. So a discard does not cancel a job that someone has just retried.
 func mendJob(outcome string, act func(operator.Operator, context.Context, pawl.ID) error) func(*call) error {
 	return onJob(func(c *call, job *pawl.JobInfo) error {
-		if shown := pawl.State(c.query.Get("state")); shown == pawl.Dead && job.State != shown {
+		if shown := pawl.State(c.query.Get("state")); shown != job.State && (ended(shown) || shown != "" && ended(job.State)) {
 			return pawl.ErrWrongState
 		}
 		if err := act(c.operator(), c.ctx, job.ID); err != nil {
@@ -41,6 +41,8 @@ func mendJob(outcome string, act func(operator.Operator, context.Context, pawl.I
 		return c.done(outcome, jobView{job}.Link())
 	})
 }
+
+func ended(s pawl.State) bool { return s == pawl.Done || s == pawl.Dead || s == pawl.Cancelled }
 
 // event is a point on the template "timeline".
 type event struct {
@@ -95,7 +97,7 @@ func (c *call) attemptNote(worker string, took time.Duration) string {
 
 // presentEvent ends the timeline with how the job ended, or with when it runs next.
 func (c *call) presentEvent(job jobPage) event {
-	e := event{At: job.Moment(), Tone: string(job.State), Coming: job.FinishedAt.IsZero() && job.State != pawl.Running}
+	e := event{At: job.Moment(), Tone: string(job.State), Coming: !ended(job.State) && job.State != pawl.Running}
 	attempt := job.Attempts
 	switch job.State {
 	case pawl.Running:

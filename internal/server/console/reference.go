@@ -30,9 +30,15 @@ func (con *Console) referencePages() {
 }
 
 type referencePage struct {
-	Topics map[string][]operation
+	// Topics has the largest first.
+	Topics []topic
 	// Problem is the body of every error.
 	Problem []member
+}
+
+type topic struct {
+	Name       string
+	Operations []operation
 }
 
 type operation struct {
@@ -47,18 +53,22 @@ func describeAPI(source json.Marshaler) (referencePage, error) {
 	if err == nil {
 		err = json.Unmarshal(text, &d)
 	}
-	page := referencePage{Topics: map[string][]operation{}}
+	page, byTopic := referencePage{}, map[string][]operation{}
 	for _, path := range slices.Sorted(maps.Keys(d.Paths)) {
 		for _, method := range []string{"get", "post", "put", "patch", "delete"} {
 			if op, ok := d.Paths[path][method]; ok {
-				topic := strings.Join(op.Tags, ", ")
-				page.Topics[topic] = append(page.Topics[topic], d.operation(method, path, op))
+				name := strings.Join(op.Tags, ", ")
+				byTopic[name] = append(byTopic[name], d.operation(method, path, op))
 				if page.Problem == nil {
 					page.Problem = d.answer(op.Responses["default"])
 				}
 			}
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(byTopic)) {
+		page.Topics = append(page.Topics, topic{name, byTopic[name]})
+	}
+	slices.SortStableFunc(page.Topics, func(a, b topic) int { return len(b.Operations) - len(a.Operations) })
 	return page, err
 }
 

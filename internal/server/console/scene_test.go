@@ -63,7 +63,7 @@ func setScene(base *site) *scene {
 	start := time.Duration(hours)*time.Hour + time.Duration(minutes)*time.Minute
 	s.shift.Store(-int64(start))
 	gaps := []pawl.Duration{pawl.Duration(time.Second), pawl.Duration(5 * time.Second)}
-	s.check(desk(operator.ConfigurationFile).Configure(ctx, "webhooks", pawl.Settings{Retry: pawl.RetryPolicy{Gaps: []pawl.Duration{pawl.Duration(10 * time.Minute)}}}))
+	s.check(desk(operator.ConfigurationFile).Configure(ctx, "partner-sync", pawl.Settings{Retry: pawl.RetryPolicy{Gaps: []pawl.Duration{pawl.Duration(10 * time.Minute)}}}))
 	s.check(desk("admin").Configure(ctx, "orders.fulfil", pawl.Settings{Retry: pawl.RetryPolicy{Gaps: gaps}, Concurrency: 800}))
 	for name, scopes := range map[string][]apikey.Scope{"support": {"read"}, "on-call": {"admin"}, "shop": {"enqueue:mail", "enqueue:orders.fulfil"}} {
 		_, _, err := desk("admin").CreateKey(ctx, name, scopes)
@@ -96,7 +96,7 @@ func setScene(base *site) *scene {
 
 func (s *scene) troubles() {
 	ctx, onCall := s.t.Context(), s.Desk.As("on-call")
-	s.kill("thumbnails", "decode image: unknown format", 37)
+	s.kill("thumbnails", "decode image: unknown format", 7)
 	must(onCall.Discard(ctx, pawl.Filter{Queue: "thumbnails", Cause: "decode image: unknown format"}, nil))
 	s.dead = s.enqueue(s.orders("orders.fulfil", 12)...)
 	for _, cause := range []string{"provider answered 502: Bad Gateway", "call the provider: context deadline exceeded", "provider answered 402: the balance is too low"} {
@@ -110,8 +110,8 @@ func (s *scene) troubles() {
 		s.pass(6 * time.Second)
 	}
 	s.check(onCall.Retry(ctx, s.dead+1))
-	s.retrying = s.enqueue(s.orders("webhooks", 6)...)
-	s.work("webhooks", "app-1:7", 6, always(errors.New("webhook is unreachable: connection refused")))
+	s.retrying = s.enqueue(s.orders("partner-sync", 6)...)
+	s.work("partner-sync", "app-1:7", 6, always(errors.New("webhook is unreachable: connection refused")))
 	s.enqueue(s.orders("mail", 9)...)
 	must(s.Engine.Claim(ctx, "mail", pawl.ClaimOptions{Max: 8, Lease: time.Hour, Worker: "worker-2:3877"}))
 	s.enqueue(s.orders("exports", 1)...)
@@ -134,7 +134,7 @@ func (s *scene) tour() [][2]string {
 	bulk := must(s.Desk.Entries(s.t.Context(), operator.Search{Target: "thumbnails"}, 1))[0].ID
 	return [][2]string{
 		{"overview", Root}, {"week", Root + "?period=week"}, {"queues", queuesPath}, {"queue", queuesPath + "/orders.fulfil?period=day"},
-		{"settings", queuesPath + "/webhooks/settings"}, {"jobs", jobsPath}, {"jobs-dead", jobsPath + "?state=dead"},
+		{"settings", queuesPath + "/partner-sync/settings"}, {"jobs", jobsPath}, {"jobs-dead", jobsPath + "?state=dead"},
 		{"jobs-empty", jobsPath + "?key=nothing"}, {"job-dead", fmt.Sprint(jobsPath, "/", s.dead)}, {"job-waiting", fmt.Sprint(jobsPath, "/", s.retrying)},
 		{"dead", deadPath}, {"bulk", bulkPath + "?do=retry&state=dead&queue=orders.fulfil&cause=provider+answered+402:+the+balance+is+too+low"},
 		{"progress", fmt.Sprint(logPath, "/", bulk)}, {"schedules", schedulesPath}, {"schedule", schedulesPath + "/nightly-report"},

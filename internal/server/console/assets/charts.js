@@ -21,9 +21,11 @@
 
   function draw(figure, plot) {
     const area = figure.querySelector(".plot");
-    const keys = [...figure.querySelectorAll(".legend span")];
+    const keys = [...figure.querySelectorAll(".legend span")].reverse();
+    const caption = figure.querySelector(".legend time");
+    const resting = caption.textContent;
     const colour = (i) => getComputedStyle(keys[i].firstElementChild).backgroundColor;
-    const faded = (i, alpha) => colour(i).replace(")", `, ${alpha})`);
+    const faded = (i) => colour(i).replace(")", ", 0.1)");
     const axis = { font, stroke: () => getComputedStyle(area).color, ticks: { show: false } };
     const overDays = plot.span * plot.times.length > 2 * 86400;
 
@@ -33,12 +35,12 @@
         key.lastElementChild.textContent = value == null ? "" : plot.millis ? lengthOfTime(value) : whole.format(value);
       });
       const from = data[0][idx] * 1000;
-      figure.querySelector(".legend time").textContent = idx == null ? "" :
+      caption.textContent = idx == null ? resting :
         overDays ? `${date.format(from)} ${clock.format(from)}` : `${clock.format(from)}–${clock.format(from + plot.span * 1000)}`;
     }
 
     const chart = new uPlot({
-      width: area.clientWidth, height: area.clientHeight, padding: [10, 6, 0, 0], legend: { show: false },
+      width: area.clientWidth, height: area.clientHeight, padding: [10, 15, 0, 0], legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "page" } },
       hooks: { setCursor: [readOut] },
       scales: {
@@ -52,9 +54,9 @@
           grid: { width: 1, stroke: () => getComputedStyle(area).borderColor },
           values: (_, values) => values.map((value) => plot.millis ? lengthOfTime(value) : compact.format(value)) },
       ],
-      series: [{}, ...plot.series.map((series, i) => series.bars ?
-        { width: 0, fill: () => faded(i, 0.8), paths: uPlot.paths.bars({ size: [0.72, 12] }), points: { show: false } } :
-        { width: 1.4, stroke: () => colour(i), fill: plot.series.length === 1 ? () => faded(i, 0.1) : undefined,
+      series: [{}, ...plot.series.toReversed().map((series, i) => series.bars ?
+        { width: 0, fill: () => colour(i), paths: uPlot.paths.bars({ size: [0.72, 12] }), points: { show: false } } :
+        { width: 1.4, stroke: () => colour(i), fill: plot.series.length === 1 ? () => faded(i) : undefined,
           points: { show: false, size: 4, fill: () => colour(i), filter: lonePoints } })],
     }, columns(plot), area);
     new ResizeObserver(() => chart.setSize({ width: area.clientWidth, height: area.clientHeight })).observe(area);
@@ -67,7 +69,8 @@
     return [...values.keys()].filter((i) => values[i] != null && values[i - 1] == null && values[i + 1] == null);
   }
 
-  const columns = (plot) => [plot.times, ...plot.series.map((series) => series.values)];
+  // uPlot draws its last series in front.
+  const columns = (plot) => [plot.times, ...plot.series.toReversed().map((series) => series.values)];
 
   function refresh() {
     for (const figure of document.querySelectorAll("[data-plot]")) {

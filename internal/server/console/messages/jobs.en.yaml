@@ -35,7 +35,8 @@ job.key: Key
 job.merge_key: Merge key
 job.group: Group
 job.cause: Error
-job.alike: Others that died of it
+job.alike: Same error
+job.alike.list: List those jobs
 job.attempts: Attempts
 job.priority: Priority
 job.worker: Worker
@@ -119,4 +120,5 @@ progress.changed:
   other: '{{.Count}} jobs were changed.'
 progress.of: '{{.Jobs}} of {{.Count}} changed.'
 progress.fewer: The others had stopped matching.
+progress.back: Back to dead letters
 progress.rest: Jobs that still match

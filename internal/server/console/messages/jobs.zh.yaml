@@ -11,8 +11,8 @@ state.cancelled: 已取消
 jobs.any_queue: 全部队列
 jobs.any_state: 全部
 jobs.exact: 完整的幂等键
-jobs.since: 入队不早于
-jobs.until: 入队早于
+jobs.since: 入队时间（起）
+jobs.until: 入队时间（止）
 jobs.summary: 错误或任务数据
 jobs.moment.any: 时间
 jobs.moment.waiting: 下次执行
@@ -35,7 +35,8 @@ job.key: 幂等键
 job.merge_key: 合并键
 job.group: 分组
 job.cause: 错误
-job.alike: 查看同类死信
+job.alike: 同类死信
+job.alike.list: 查看列表
 job.attempts: 尝试次数
 job.priority: 优先级
 job.worker: Worker
@@ -111,4 +112,5 @@ progress.stopped.advice: 数据库出错或节点已停止。请查看仍符合�
 progress.changed: 已处理 {{.Count}} 个任务。
 progress.of: 已处理 {{.Jobs}} 个，共 {{.Count}} 个。
 progress.fewer: 其余任务已不再符合条件。
+progress.back: 返回死信列表
 progress.rest: 仍符合条件的任务

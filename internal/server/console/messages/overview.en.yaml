@@ -28,8 +28,8 @@ warning.paused.advice:
   other: '{{.Count}} jobs will start once you resume it.'
 warning.unavailable: The service behind {{.Name}} is down
 warning.unavailable.advice: The queue is backing off, and spends no attempts meanwhile.
-warning.webhook: The webhook of {{.Name}} keeps failing
-warning.webhook.advice: At least the last {{.Count}} deliveries failed. Check the destination.
+warning.webhook: Deliveries from {{.Name}} keep failing
+warning.webhook.advice: Its webhook has failed at least {{.Count}} times in a row. Check the destination.
 warning.silent: Node {{.Name}} has gone silent
 warning.silent.advice: It was last heard from {{.Age}} ago. Its jobs run again elsewhere as their leases end.
 warning.unchecked: A check could not run
@@ -40,10 +40,11 @@ chart.period: Period
 chart.period.hour: Hour
 chart.period.day: Day
 chart.period.week: Week
+chart.per: per {{.Span}}
 chart.throughput: Throughput
-chart.throughput.note: done
+chart.throughput.note: jobs done
 chart.failures: Failures
-chart.failures.note: '{{.Share}} of attempts'
+chart.failures.note: attempts, or {{.Share}}
 chart.waiting: Waiting time
 chart.waiting.note: on average
 chart.succeeded: Done

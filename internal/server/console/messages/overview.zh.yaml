@@ -20,7 +20,7 @@ warning.paused: '{{.Name}} 已暂停'
 warning.paused.advice: '{{.Count}} 个任务要等恢复后才会执行。'
 warning.unavailable: '{{.Name}} 依赖的服务不可用'
 warning.unavailable.advice: 队列正在等待服务恢复，期间不消耗尝试次数。
-warning.webhook: '{{.Name}} 的 Webhook 持续失败'
+warning.webhook: '{{.Name}} 的 Webhook 投递持续失败'
 warning.webhook.advice: 已连续至少 {{.Count}} 次投递失败，请检查接收方。
 warning.silent: 节点 {{.Name}} 已失联
 warning.silent.advice: 最后一次心跳在 {{.Age}}前。它持有的任务会在租约到期后重新执行。
@@ -32,12 +32,13 @@ chart.period: 时间范围
 chart.period.hour: 1 小时
 chart.period.day: 24 小时
 chart.period.week: 7 天
+chart.per: 每 {{.Span}}
 chart.throughput: 吞吐量
 chart.throughput.note: 个任务完成
 chart.failures: 失败
 chart.failures.note: 次，失败率 {{.Share}}
 chart.waiting: 等待时间
-chart.waiting.note: 平均
+chart.waiting.note: '（平均）'
 chart.succeeded: 完成
 chart.enqueued: 入队
 chart.failed: 失败次数

@@ -24,7 +24,7 @@ health.paused: 已暂停
 health.unavailable: 服务不可用
 health.unworked: 无 worker
 health.behind: 积压
-health.working: 正常
+health.working: 运行中
 health.idle: 空闲
 
 settings: 队列设置

@@ -40,9 +40,9 @@ keys.name: Name
 keys.name.hint: 'Who or what will use it, in letters, digits and . _ - :'
 keys.scopes: Scopes
 keys.scopes.hint: Such as enqueue:mail work:mail. A * stands for every queue.
-keys.access.read: Read everything
-keys.access.admin: Do everything
-keys.access.custom: Only some scopes
+keys.access.read: Read only
+keys.access.admin: Admin
+keys.access.custom: Chosen scopes, for a program
 keys.create: Create key
 keys.created: The key {{.Name}} is ready.
 keys.created.advice: Copy it now, since it cannot be shown again.
