@@ -18,6 +18,7 @@ type match struct {
 	scenario   string
 	server     server
 	contenders []contender
+	setUp      time.Duration
 }
 
 // plan refuses a filter that chooses nothing, since that is usually a typo.
@@ -27,7 +28,7 @@ func plan(opts options, servers []server) ([]match, error) {
 	for _, su := range suites {
 		for _, srv := range servers {
 			for _, sc := range su.scenarios {
-				m := match{suite: su.name, scenario: su.name + "/" + sc.name, server: srv}
+				m := match{suite: su.name, setUp: su.setUp, scenario: su.name + "/" + sc.name, server: srv}
 				chosen := opts.only == nil && !su.optional
 				for _, prefix := range opts.only {
 					if strings.HasPrefix(m.scenario, prefix) {
@@ -88,7 +89,7 @@ func (m match) play(ctx context.Context, opts options, r *report, position strin
 
 func (m match) runOnce(ctx context.Context, opts options, c contender) (result outcome, err error) {
 	// Lost work must end as a failure, and not as a hang.
-	ctx, cancel := context.WithTimeout(ctx, time.Minute+40*opts.span)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+40*opts.span+m.setUp)
 	defer cancel()
 	d, drop, err := m.server.create(ctx)
 	if err != nil {

@@ -11,6 +11,8 @@ type suite struct {
 	name      string
 	optional  bool // runs only when --only chooses it
 	scenarios []scenario
+	// setUp is how much longer than others a run may take, to prepare its data.
+	setUp time.Duration
 }
 
 // scenario is one piece of work. Its first contender is compared with the others.

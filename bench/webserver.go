@@ -26,6 +26,8 @@ type webServer struct {
 	process *exec.Cmd
 	folder  string
 	idle    chan *connection
+
+	address, adminKey string
 }
 
 // connection stands in for http.Client, which costs more than a bare handler
@@ -55,7 +57,7 @@ func startPawl(ctx context.Context, t trial) (*webServer, error) {
 	if err := s.post("/v1/keys", []byte(`{"name":"bench","scopes":["enqueue:bench","work:bench"]}`), &created); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
-	s.key = created.Key
+	s.adminKey, s.key = s.key, created.Key
 	return s, nil
 }
 
@@ -87,6 +89,7 @@ func (s *webServer) start(command *exec.Cmd) error {
 	if address == nil {
 		return errors.Join(errors.New("the server did not print its address"), s.close())
 	}
+	s.address = address[1]
 	for range manyCallers {
 		conn, err := net.Dial("tcp", address[1])
 		if err != nil {
