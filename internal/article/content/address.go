@@ -40,7 +40,8 @@ func resolve(base *url.URL, address string) *url.URL {
 	} else if parsed.Scheme == "" && parsed.Host != "" {
 		parsed.Scheme = "https"
 	}
-	if isWeb(parsed.Scheme) && parsed.Host == "" {
+	// The zone of an IPv6 address is written back unescaped, brackets and quotes included.
+	if isWeb(parsed.Scheme) && parsed.Host == "" || strings.Contains(parsed.Host, "%") {
 		return nil
 	}
 	return parsed

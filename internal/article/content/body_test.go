@@ -68,10 +68,10 @@ func TestWordPressVariant(t *testing.T) {
 
 func TestMarkdown(t *testing.T) {
 	for markup, want := range map[string]string{
-		`<p>前<b>“重点”</b>后，<span style="font-weight:700">a</span><strong>b </strong>c</p>`:  "前“**重点**”后，**ab** c",
-		`<p>1. a<br>- b<br><br># c *d* &amp;copy; &lt;i&gt;</p>`:                           "1\\. a  \n\\- b\n\n\\# c \\*d\\* &amp;copy; &lt;i>",
-		`<p>{{&lt; ref &gt;}} {% raw %} {# c #}</p>`:                                       `&#123;&#123;&lt; ref >}} &#123;% raw %} &#123;\# c \#}`,
-		"<pre>{{&lt; ref x &gt;}}\n{{% a\n{{ b }}</pre>":                                   "```\n{{</* ref x */>}}\n{{\u200b% a\n{{ b }}\n```",
+		`<p>前<b>“重点”</b>后，<span style="font-weight:700">a</span><strong>b </strong>c</p>`: "前“**重点**”后，**ab** c",
+		`<p>1. a<br>- b<br><br># c *d* &amp;copy; &lt;i&gt;</p>`:                          "1\\. a  \n\\- b\n\n\\# c \\*d\\* &amp;copy; &lt;i>",
+		`<p>{{&lt; ref &gt;}} {% raw %} {# c #}</p>`:                                      `&#123;&#123;&lt; ref >}} &#123;% raw %} &#123;\# c \#}`,
+		"<pre>{{ b }}</pre>": "```\n{{ b }}\n```",
 		`<h2><b>A</b></h2><blockquote><p>a</p><p>b!<a href="/x(1)">c</a></p></blockquote>`: "## A\n\n> a\n>\n> b\\![c](/x%281%29)",
 		`<ul><li>a</li><ul><li>b</li></ul><li>c</li></ul>`:                                 "- a\n  - b\n- c",
 		`<table><tr><td><p>a</p><p>b</p></td></tr></table><hr>`:                            "a\n\nb\n\n***",

@@ -157,7 +157,7 @@ func (c *cleaner) text(out *html.Node, text string, at place) {
 func tagFor(name string, out *html.Node, at place) string {
 	name = cmp.Or(renamed[name], name)
 	switch {
-	case sections[name], name == "pre", headings[name] && at.heading,
+	case sections[name], name == "pre", headings[name] && at.heading, tableParts[name] && !tableFrame[out.Data],
 		name == "li" && at.list != "ul", (name == "dd" || name == "dt") && at.list != "dl":
 		return "section"
 	case name == "a" && at.link, (name == "rt" || name == "rp") && out.Data != "ruby", !blocks[name] && !inlines[name]:

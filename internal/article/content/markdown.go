@@ -3,7 +3,6 @@ package content
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -28,7 +27,7 @@ func markdown(root *html.Node) string {
 	if text == "" {
 		return ""
 	}
-	return withoutShortcodes(text) + "\n"
+	return hiddenFromHugo(text) + "\n"
 }
 
 // within returns the Markdown of n's children.
@@ -98,11 +97,21 @@ func (w *markdownWriter) inlineElement(n *html.Node, m marks) (done bool) {
 		}
 		w.runs = append(w.runs, run{text: "▶ 播放", marks: marks{link: attr(n, "src")}})
 	case (n.Data == "code" || n.Data == "kbd" || n.Data == "pre" && w.inline) && findTag(n, "img") == nil && findTag(n, "pre") == nil:
-		w.runs = append(w.runs, run{kind: codeSpan, text: linesOf(n), marks: marks{link: m.link}})
+		w.code(n, m)
+	case (n.Data == "sup" || n.Data == "sub") && raised(n) != "":
+		w.runs = append(w.runs, run{text: raised(n), marks: m})
 	default:
 		return false
 	}
 	return true
+}
+
+func (w *markdownWriter) code(n *html.Node, m marks) {
+	if text := linesOf(n); !w.inline && strings.Contains(strings.TrimSpace(text), "\n") {
+		w.codeBlock(n) // some editors write a block with no pre
+	} else {
+		w.runs = append(w.runs, run{kind: codeSpan, text: text, marks: marks{link: m.link, cell: m.cell}})
+	}
 }
 
 func (w *markdownWriter) blockElement(n *html.Node, m marks) (done bool) {
@@ -186,7 +195,13 @@ func shallowCopy(n *html.Node) *html.Node {
 
 // codeBlock puts the pictures of a block after it, since a fence cannot hold them.
 func (w *markdownWriter) codeBlock(pre *html.Node) {
-	if code := strings.TrimRight(strings.TrimLeft(linesOf(pre), "\n"), "\n \t"); code != "" {
+	for n := range pre.Descendants() {
+		if n.Type == html.ElementNode && n.Data == "span" && cleanStyle(n).get("display") == "block" {
+			n.Data = "section" // a line
+		}
+	}
+	lines := strings.ReplaceAll(linesOf(pre), "\u00a0", " ")
+	if code := strings.TrimRight(strings.TrimLeft(lines, "\n"), "\n \t"); code != "" {
 		fence := backticks(code, 3)
 		w.block(fence + cmp.Or(language(findTag(pre, "code")), language(pre)) + "\n" + code + "\n" + fence)
 	}
@@ -210,6 +225,7 @@ func isGrid(table *html.Node) bool {
 
 // table takes the first row as the heading, which Markdown must have, and pads merged cells.
 func table(n *html.Node, m marks) string {
+	m.cell = true
 	var rows [][]string
 	var busyUntil [8 * maxSpan]int // for each column, the first row that no cell above reaches
 	columns := 0
@@ -245,16 +261,19 @@ func table(n *html.Node, m marks) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-var shortcode = regexp.MustCompile(`\{\{<[^\n{}*]*>\}\}|\{\{%[^\n{}*]*%\}\}|\{\{[<%]|<!--more`)
-
-// withoutShortcodes deals with code, the only place where braces are left, and
-// where Hugo looks for shortcodes too. A whole one gets Hugo's own escape. The
-// rest, and the mark that ends a summary, are broken by a space of no width.
-func withoutShortcodes(text string) string {
-	return shortcode.ReplaceAllStringFunc(text, func(match string) string {
-		if end := len(match) - 3; strings.HasSuffix(match, "}}") {
-			return match[:3] + "/*" + match[3:end] + "*/" + match[end:]
-		}
-		return match[:2] + "\u200b" + match[2:]
-	})
+// hiddenFromHugo deals with code, the only place where braces are left, and
+// where Hugo looks for shortcodes and the end of a summary too. The text goes
+// into one of Hugo's shortcode comments, whose ends are in link definitions,
+// which no renderer shows. So the code itself is not changed.
+func hiddenFromHugo(text string) string {
+	if !strings.Contains(text, "{{<") && !strings.Contains(text, "{{%") && !strings.Contains(text, "<!--more-->") {
+		return text
+	}
+	begin, end := "{{</*", "*/>}}"
+	if strings.Contains(text, end) && !strings.Contains(text, "*/%}}") {
+		begin, end = "{{%/*", "*/%}}"
+	}
+	// Only a text that has both ends of a comment needs a space of no width.
+	text = strings.ReplaceAll(text, end, end[:2]+"\u200b"+end[2:])
+	return `[//]: # "` + begin + "\"\n\n" + text + "\n\n[//]: # \"" + end + `"`
 }

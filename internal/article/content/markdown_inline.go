@@ -2,6 +2,7 @@ package content
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,6 +14,7 @@ import (
 type marks struct {
 	bold, italic, struck bool
 	plain                bool // in a heading, which is bold already
+	cell                 bool // in a table
 	link                 string
 }
 
@@ -26,7 +28,9 @@ func (m marks) within(n *html.Node) marks {
 	case "s", "del":
 		m.struck = true
 	case "a":
-		m.link = attr(n, "href")
+		if m.link = attr(n, "href"); strings.HasPrefix(m.link, "#") {
+			m.link = "" // Markdown keeps no ids
+		}
 	}
 	if weight := cleanStyle(n).get("font-weight"); weight != "" && weight != "inherit" {
 		m.bold = strings.HasPrefix(weight, "bold") || number(weight) >= 600
@@ -63,7 +67,8 @@ type run struct {
 }
 
 var (
-	spaces = regexp.MustCompile(`[ \t\n\x{a0}]+`)
+	spaces      = regexp.MustCompile(`[ \t\n\x{a0}]+`)
+	bareAddress = regexp.MustCompile(`https?://[\w.~:/?#@!$&*+,;=%-]*[\w/#=~-]`)
 	// Braces go as references, so that neither Hugo nor Hexo finds a tag. Bars are escaped by the table.
 	escapeMarkdown = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "~", `\~`, "#", `\#`,
 		"<", "&lt;", "{", "&#123;")
@@ -104,7 +109,7 @@ func writeRuns(runs []run) string {
 		for end = start; end < len(runs) && runs[end].kind != lineBreak; {
 			end++
 		}
-		if line := strings.TrimSpace(writeLine(merge(runs[start:end]))); line != "" {
+		if line := strings.TrimSpace(writeLine(linkAddresses(merge(runs[start:end])))); line != "" {
 			if out.Len() > 0 {
 				out.WriteString([]string{"  \n", "\n\n"}[min(breaks, 2)-1])
 			}
@@ -131,11 +136,46 @@ func merge(runs []run) (merged []run) {
 		if r.text = spaces.ReplaceAllString(text.String(), " "); r.kind == codeSpan && strings.TrimSpace(r.text) == "" {
 			r.kind, r.text = words, " "
 		}
+		if r.kind == codeSpan && r.cell && strings.Contains(r.text, `\|`) {
+			r.kind = words // to some renderers that bar would end the cell, and the rest would be HTML
+		}
 		if r.text != "" {
 			merged = append(merged, r)
 		}
 	}
 	return merged
+}
+
+// linkAddresses makes links of the addresses in words that need an escape, at which a renderer's own link would break.
+func linkAddresses(runs []run) (linked []run) {
+	for _, r := range runs {
+		at := 0
+		if r.kind == words && r.link == "" {
+			for _, span := range bareAddress.FindAllStringIndex(r.text, -1) {
+				if address := r.text[span[0]:span[1]]; escapeWords(address) != address {
+					link := run{text: address, marks: r.marks}
+					link.link = address
+					linked, at = append(linked, run{text: r.text[at:span[0]], marks: r.marks}, link), span[1]
+				}
+			}
+		}
+		r.text = r.text[at:]
+		linked = append(linked, r)
+	}
+	return slices.DeleteFunc(linked, func(r run) bool { return r.text == "" })
+}
+
+// raised returns a sup or a sub in Unicode's own figures, or "" if it has other signs. Else 10³ would read as 103.
+func raised(n *html.Node) string {
+	const plain = "0123456789+-"
+	figures, text := []rune("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"), textOf(n)
+	if n.Data == "sub" {
+		figures = []rune("₀₁₂₃₄₅₆₇₈₉₊₋")
+	}
+	if strings.Trim(text, plain) != "" || find(n, func(n *html.Node) bool { return n.Data == "a" || n.Data == "img" }) != nil {
+		return ""
+	}
+	return strings.Map(func(r rune) rune { return figures[strings.IndexRune(plain, r)] }, text)
 }
 
 func writeLine(runs []run) string {
@@ -145,7 +185,7 @@ func writeLine(runs []run) string {
 		for end = start; end < len(runs) && runs[end].link == runs[start].link; end++ {
 			text.WriteString(writeRun(runs, end))
 		}
-		if link := runs[start].link; link != "" && link[0] != '#' && strings.TrimSpace(text.String()) != "" {
+		if link := runs[start].link; link != "" && strings.TrimSpace(text.String()) != "" {
 			if last := len(out) - 1; last >= 0 && out[last] == '!' {
 				out = append(out[:last], `\!`...) // or the link would be a picture
 			}
@@ -168,7 +208,8 @@ func writeRun(runs []run, i int) string {
 		if len(fence) > 1 {
 			code = " " + code + " "
 		}
-		return fence + code + fence
+		before, after, _ := strings.Cut(r.text, strings.TrimSpace(r.text))
+		return before + fence + code + fence + after
 	}
 	if r.delimiter() == "" {
 		return escapeWords(r.text)

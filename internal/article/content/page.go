@@ -85,7 +85,8 @@ func ReadPage(data []byte) (*Page, error) {
 		if page := doc.notice(); page != nil {
 			return page, nil
 		}
-		if !doc.data.has("content_noencode") {
+		// A post that fills the screen has neither element.
+		if !doc.data.has("content_noencode") && (doc.field("item_show_type", "item_show_type") == "" || doc.describe().ID.IsZero()) {
 			return nil, fmt.Errorf("%w: it has neither an article nor a notice", ErrUnknownPage)
 		}
 	}

@@ -21,7 +21,8 @@ var (
 	forbiddenTags = set("script style object embed form input button link meta base noscript template math textarea frame")
 	scriptScheme  = regexp.MustCompile(`(?i)^[\x00-\x20]*(?:javascript|vbscript|data:(?:text|image/svg|application))`)
 	forbiddenCSS  = regexp.MustCompile(`(?i)position:[^;]*(?:fixed|sticky)|expression\(|image-set\(|\\|url\(\s*['"]?(?:javascript|data:(?:text|image/svg))`)
-	hugoShortcode = regexp.MustCompile(`\{\{[<%](?:[^/]|$)`)
+	hugoComment   = regexp.MustCompile(`(?s)\{\{</\*.*?\*/>\}\}|\{\{%/\*.*?\*/%\}\}`)
+	hugoShortcode = regexp.MustCompile(`\{\{[<%]`)
 )
 
 // checkSafe reads a body as a browser would in a page, and fails on what could run or reach out of its box.
@@ -68,7 +69,7 @@ func checkMarkdown(t *testing.T, body string) {
 		}
 		return ast.WalkContinue, nil
 	})
-	if hugoShortcode.MatchString(text) {
+	if hugoShortcode.MatchString(hugoComment.ReplaceAllString(text, "")) {
 		t.Fatalf("a shortcode in %q", text)
 	}
 	var page strings.Builder
@@ -98,7 +99,7 @@ func checkAll(t *testing.T, markup string) {
 }
 
 var pieces = strings.Split(strings.ReplaceAll(`<script>a()</script>~<style>~</style>~<img src=x onerror=a()>~<img src="https://a.example/(a)" alt="]({{<">
-<a href="javascript:a()">~<a href="javascript&amp;colon;a()">~<a href="https://a.example/|">~</a>~<svg onload=a()>~</svg>~<foreignObject>~</foreignObject>
+<a href="javascript:a()">~<a href="javascript&amp;colon;a()">~<a href="https://a.example/|">~</a>~<a href="#a">~https://a.example/_~<sup>~<svg onload=a()>~</svg>~<foreignObject>~</foreignObject>
 <math><mtext>~<mglyph>~<desc>~<title>~<noscript>~</noscript>~<textarea>~<xmp>~<template>~</template>~<select>~<button>~</button>~<object>~<form>~</form>
 <iframe srcdoc="<script>a()</script>">~</iframe>~<iframe src="//v.qq.com/?vid=a"/>~<animate attributeName=href values=javascript:a()>~<use href="data:image/svg+xml,a">
 <image href="//a.example/i">~<table>~</table>~<tr>~<td>~</td>~<caption>~<col>~<ul>~</ul>~<ol>~<li>~</li>~<dl>~<dd>~<ruby>~<rt>~<h1>~<h2>~</h1>~<p>~</p>~<div>~</div>

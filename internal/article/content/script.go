@@ -101,6 +101,12 @@ func (d *document) variable(names ...string) value {
 			}
 		}
 	}
+	// Posts that are not articles may give their data as defaults: mid: d.mid ? d.mid : '1'.
+	for _, name := range names {
+		for _, after := range d.mentions(name + ": d." + name + " ? d." + name + " : ") {
+			return readLiteral(after)
+		}
+	}
 	return value{}
 }
 
