@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -130,11 +131,8 @@ func (m *markdownSite) Publish(ctx context.Context, post Post, attempt Attempt) 
 	wanted := map[string]bool{}
 	for _, file := range post.files() {
 		wanted[file.Name] = true
-		path := filepath.Join(folder, file.Name)
-		if info, err := os.Stat(path); err != nil || info.Size() != file.Size {
-			if err := work.write(ctx, path, m.media.Reader(ctx, file)); err != nil {
-				return Result{}, err
-			}
+		if err := m.copy(ctx, work, file, filepath.Join(folder, file.Name)); err != nil {
+			return Result{}, err
 		}
 	}
 	if !m.hexo() {
@@ -150,6 +148,22 @@ func (m *markdownSite) Publish(ctx context.Context, post Post, attempt Attempt) 
 		return Result{}, err
 	}
 	return Result{State: states{Markdown: true}.encode()}, removeUnwanted(home, wanted)
+}
+
+// copy writes a medium, unless it is there.
+func (m *markdownSite) copy(ctx context.Context, work *stage, file media.File, path string) error {
+	data := m.media.Reader(ctx, file)
+	if file.Type == "image/svg+xml" {
+		drawing, err := io.ReadAll(data)
+		if err != nil {
+			return err
+		}
+		return work.write(ctx, path, strings.NewReader(framedSVG(drawing)))
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() == file.Size {
+		return nil
+	}
+	return work.write(ctx, path, data)
 }
 
 // removeUnwanted deletes the media of earlier versions, and leaves any file that someone added.

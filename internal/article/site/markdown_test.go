@@ -1,6 +1,7 @@
 package site_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"html"
 	"io/fs"
@@ -104,7 +105,7 @@ func TestHugoBuildsAwkwardArticles(t *testing.T) {
 		}
 	}
 	r := onSQLite(t, site.Config{Markdown: &site.Markdown{Dir: filepath.Join(root, "content")}})
-	texts := []string{"---", "+++", "{{< ref \"nowhere\" >}}", "{{% x %}}", "<!--more-->", "{{</* x */>}}", "draft: true"}
+	texts := []string{"---", "+++", "{{< ref \"nowhere\" >}}", "{{% x %}}", "<!--more-->", "{{</* x */>}}", "draft: true", "{{%s}}"}
 	titles := append([]string{"a/b\\c: *?\"<>| #1 😀", "x\n---\ndraft: true\n---", "null", "a\u2028b\u0085c\x7f", strings.Repeat("长", 300)}, texts...)
 	channels := []string{"news", "../..", "公司 新闻", "CON", ".hidden", "a/b", "_index.md", "{{< x >}}"}
 	for i, title := range titles {
@@ -132,6 +133,9 @@ func TestHugoBuildsAwkwardArticles(t *testing.T) {
 		text := html.UnescapeString(string(must(os.ReadFile(page))))
 		all += text
 		wantText(t, text, "<time>1683414489</time>", "<p>{{% x %}}</p>", "<p>---</p>", "<p><!--more--></p>", "{{< ref \"nowhere\" >}}\n</code>")
+		for _, code := range texts {
+			wantText(t, text, "<code>"+code+"\n</code>", "![//]")
+		}
 		photo := regexp.MustCompile(`<img src="([^"]+)"`).FindStringSubmatch(text)
 		if _, err := os.Stat(filepath.Join(filepath.Dir(page), photo[1])); err != nil {
 			t.Error(err)
@@ -144,4 +148,17 @@ func TestHugoBuildsAwkwardArticles(t *testing.T) {
 	if len(pages) != len(titles) {
 		t.Errorf("Hugo built %d pages of %d", len(pages), len(titles))
 	}
+}
+
+// A static site serves an SVG file with no sandbox, so that opening it would run its script as the site's own.
+func TestMarkdownWritesSVGThatCannotRun(t *testing.T) {
+	const drawing = `<?xml version="1.0" encoding="gb2312"?><svg xmlns="http://www.w3.org/2000/svg" width="2em" viewBox="5,5 20 10" onload="a()"><script>a()</script></svg>`
+	dir := t.TempDir()
+	r := onSQLite(t, site.Config{Markdown: &site.Markdown{Dir: dir}})
+	a := r.article("a")
+	a.Media[photoURL] = must(r.sites.Media().Put(r.Context(), "drawing", strings.NewReader(drawing)))
+	a.publish()
+	path := must(filepath.Glob(filepath.Join(dir, "news", "*", "*.svg")))[0]
+	wantText(t, string(must(os.ReadFile(path))), "!<script", "!onload", ` width="2em"`, ` viewBox="0 0 20 10"`,
+		`href="data:image/svg+xml;base64,`+base64.StdEncoding.EncodeToString([]byte(drawing))+`"`)
 }
