@@ -54,7 +54,7 @@ func (c Config) withDefaults() Config {
 		c.Accounts = map[string]AccountConfig{Default: {}}
 	}
 	if len(c.Sites) == 0 {
-		c.Sites = map[string]site.Config{Default: {Builtin: &site.Builtin{}}}
+		c.Sites = map[string]site.Config{Default: {Builtin: &site.Builtin{Title: "公众号文章", Channels: map[string]string{DefaultChannel: "最新文章"}}}}
 	}
 	return c
 }

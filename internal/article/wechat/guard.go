@@ -18,7 +18,7 @@ const (
 // WeChat's hosts are trusted by name and certificate, whatever their address: some networks
 // resolve them to a private gateway. The pattern is strict because a mere suffix would also
 // match an address with a zone, such as [::1%.qpic.cn].
-var isWeChat = regexp.MustCompile(`^((api|mp)\.weixin\.qq\.com|res\.wx\.qq\.com|wxapp\.tc\.qq\.com|` +
+var isWeChat = regexp.MustCompile(`^((api|mp)\.weixin\.qq\.com|res\.wx\.qq\.com|wxapp\.tc\.qq\.com|y\.gtimg\.cn|` +
 	`finder(mp)?\.video\.qq\.com|[a-z0-9-]+\.(qpic|qlogo)\.cn)$`).MatchString
 
 // publicOnly checks each address as it is dialled, so a name cannot pass a check and then resolve elsewhere.

@@ -76,7 +76,7 @@ func (n newsroom) guide(c *call, change func(*setupPage)) error {
 	if used, err := n.Counts(c.ctx, article.Filter{Account: article.Default}); err != nil {
 		return err
 	} else if used.Total > 0 && code != article.Default && site != article.Default {
-		keptAccount, keptSite = "\n    default: {}", "\n    default: {builtin: {}}"
+		keptAccount, keptSite = "\n    default: {}", "\n    default: {builtin: {title: 公众号文章}}"
 	}
 	page.Lines = fmt.Sprintf(`wechat:
   accounts:%s
