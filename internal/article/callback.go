@@ -26,6 +26,8 @@ const (
 	freshFor = 5 * time.Minute
 	// hintsPerDay bounds the fetches that one fresh signature can cause, and that all stale ones can together.
 	hintsPerDay = 64
+	// hintLife bounds the hints that wait, since a link can be made to meet the verification page for ever.
+	hintLife = 7 * 24 * time.Hour
 	// maxPerMessage is twice what WeChat allows.
 	maxPerMessage = 16
 	// storeTimeout leaves time to answer within WeChat's five seconds.

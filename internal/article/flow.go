@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/article/content"
 	"github.com/pawl/pawl/internal/article/site"
 	"github.com/pawl/pawl/internal/article/wechat"
 	"github.com/pawl/pawl/internal/system"
@@ -105,12 +106,13 @@ func (ch *change) advance(ctx context.Context, e *entry) error {
 		return err
 	}
 	unread := e.Reread || !e.wasRead()
+	// Only the page has a picture post's pictures, says which albums an article is in, and is sure to show a ban.
+	lacksPage := e.Seen.Page == "" && (e.Partial || slices.ContainsFunc(setups, Setup.isAlbum))
 	switch {
 	case e.Withheld:
 	case unread && e.Message != "" && ch.accounts[e.account].hasAPI():
 		return ch.start(ctx, e, ch.messages, e.Message)
-	case unread, e.Seen.Page == "" && e.Link != "" && !e.state().Gone() && (e.Partial || slices.ContainsFunc(setups, Setup.isAlbum)):
-		// Only the page has a picture post's pictures, and says which albums an article is in.
+	case unread, e.Link != "" && (e.Resend || lacksPage && !e.state().Gone()) && e.Seen.API != string(content.Deleted):
 		return ch.start(ctx, e, ch.pages, "")
 	}
 	return ch.startSync(ctx, e)
@@ -282,6 +284,8 @@ func (s *Service) settled(ctx context.Context, tx *db.Tx, job pawl.Settlement) e
 	switch {
 	case payload.Mend && job.State == pawl.Done:
 		e.job, e.cause = 0, ""
+	case payload.Mend && (job.State == pawl.Dead || job.State == pawl.Cancelled):
+		e.job = 0
 	case payload.Mend:
 		return nil
 	case job.State == pawl.Done:

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,6 +22,8 @@ const (
 	firstMendAfter = 3 * time.Second
 	copiesAtOnce   = 4
 	maxShownFaults = 3
+	// maxRefused keeps a row of the log small.
+	maxRefused = 32
 )
 
 // missing is the media that a post lacks.
@@ -31,6 +33,8 @@ type missing struct {
 	Passing bool `json:"passing,omitempty"`
 	// Faults has the first few, each with its address.
 	Faults []string `json:"faults,omitempty"`
+	// Refused says why, by a digest of the address, for those that a mend does not fetch again.
+	Refused map[string]string `json:"refused,omitempty"`
 }
 
 func (m missing) String() string {
@@ -44,11 +48,18 @@ func (m missing) String() string {
 	return text
 }
 
-// copyMedia returns the copies that exist after trying for the rest.
-func (s *Service) copyMedia(ctx context.Context, wanted []content.Medium, patience time.Duration) (map[string]media.File, missing, error) {
-	found, err := s.sites.Media().Find(ctx, addressesOf(wanted))
+var errUnresolved = errors.New("it is no http:// or https:// address, and a relative one needs baseUrl")
+
+// copyMedia returns the copies that exist after trying for the rest. Films are never copied: they become links.
+func (d *delivery) copyMedia(ctx context.Context, t text) (map[string]media.File, missing, error) {
+	wanted := slices.DeleteFunc(slices.Clone(t.Media), func(m content.Medium) bool { return m.Kind == content.Video })
+	found, err := d.sites.Media().Find(ctx, addressesOf(wanted))
 	if err != nil {
 		return nil, missing{}, err
+	}
+	patience, refused := firstCopyTime, map[string]string(nil)
+	if d.job.Payload.Mend {
+		patience, refused = mendCopyTime, d.e.Missing.Refused
 	}
 	fetching, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -56,27 +67,43 @@ func (s *Service) copyMedia(ctx context.Context, wanted []content.Medium, patien
 	var group errgroup.Group
 	group.SetLimit(copiesAtOnce)
 	for i, medium := range wanted {
-		if _, copied := found[medium.URL]; !copied {
+		if file, copied := found[medium.URL]; copied {
+			files[i] = file
+		} else if why := refused[digest(medium.URL)]; why != "" {
+			faults[i] = lasting{errors.New(why)}
+		} else {
 			group.Go(func() error {
-				fetched, err := s.client.Media(fetching, medium.URL)
-				if faults[i] = err; err == nil {
-					files[i], faults[i] = s.sites.Media().Put(ctx, medium.URL, bytes.NewReader(fetched.Data))
-				}
+				files[i], faults[i] = d.copyMedium(fetching, ctx, medium)
 				return nil
 			})
 		}
 	}
 	_ = group.Wait()
 	copies, absent := map[string]media.File{}, missing{}
-	maps.Copy(copies, found)
 	for i, medium := range wanted {
 		if faults[i] != nil {
 			absent.add(medium.URL, faults[i])
-		} else if files[i].Name != "" {
+		} else {
 			copies[medium.URL] = files[i]
 		}
 	}
+	for _, address := range t.Unresolved {
+		absent.show(address, errUnresolved)
+	}
 	return copies, absent, ctx.Err()
+}
+
+// copyMedium fails with [lasting] if the medium is not to be tried again. A sound, for which a link stands in, gets one mend's attempts.
+func (d *delivery) copyMedium(fetching, storing context.Context, medium content.Medium) (file media.File, err error) {
+	fetched, err := d.client.Media(fetching, medium.URL)
+	if err == nil {
+		file, err = d.sites.Media().Put(storing, medium.URL, bytes.NewReader(fetched.Data))
+	}
+	lastTry := medium.Kind == content.Audio && d.job.Payload.Mend && d.job.Last
+	if err != nil && lastTry || isPermanent(err) || errors.Is(err, media.ErrTooLarge) || errors.Is(err, media.ErrType) {
+		err = lasting{err}
+	}
+	return file, err
 }
 
 func addressesOf(all []content.Medium) []string {
@@ -88,15 +115,22 @@ func addressesOf(all []content.Medium) []string {
 }
 
 func (m *missing) add(address string, fault error) {
-	m.Count++
-	m.Passing = m.Passing || !refusedForGood(fault)
-	if len(m.Faults) < maxShownFaults {
-		m.Faults = append(m.Faults, fmt.Sprintf("%.160s: %.200v", address, fault))
+	m.show(address, fault)
+	if _, lasts := errors.AsType[lasting](fault); !lasts {
+		m.Passing = true
+	} else if len(m.Refused) < maxRefused {
+		if m.Refused == nil {
+			m.Refused = map[string]string{}
+		}
+		m.Refused[digest(address)] = fmt.Sprintf("%.200v", fault)
 	}
 }
 
-func refusedForGood(fault error) bool {
-	return isPermanent(fault) || errors.Is(fault, media.ErrTooLarge) || errors.Is(fault, media.ErrType)
+func (m *missing) show(address string, fault error) {
+	m.Count++
+	if len(m.Faults) < maxShownFaults {
+		m.Faults = append(m.Faults, fmt.Sprintf("%.160s: %.200v", address, fault))
+	}
 }
 
 // startMend has the missing media of a published article tried again, and saves the row.
@@ -126,7 +160,7 @@ func (s *Service) mend(ctx context.Context, job *pawl.Job[step]) error {
 	err := s.hold(ctx, job, look)
 	if err == nil && closed == "" {
 		// An edit that came meanwhile must not wait behind this job's retry.
-		if err = d.publish(ctx, to, mendCopyTime); err != nil && errors.Is(s.hold(ctx, job, look), errStale) {
+		if err = d.publish(ctx, to); err != nil && errors.Is(s.hold(ctx, job, look), errStale) {
 			err = errStale
 		}
 	}

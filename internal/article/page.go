@@ -80,11 +80,14 @@ func readingOf(page *content.Page) *reading {
 
 // readPage is the job that gets an article's text, its identity and its albums from its public page.
 func (s *Service) readPage(ctx context.Context, job *pawl.Job[step], e *entry, _ Setup) error {
-	page, err := s.fetchPage(ctx, e.Link, e.Priority >= priorityCallback)
+	page, err := s.fetchPage(ctx, e.Link, e.Priority >= priorityCallback && (e.Hint == nil || e.Waits == 0))
+	if e.Hint != nil && errors.Is(err, errVerification) && s.store.Now().Sub(timeOf(e.created)) > hintLife {
+		return s.dismiss(ctx, job, "its link has met only the verification page for a week")
+	}
 	if _, lasts := errors.AsType[lasting](err); e.Hint != nil && (lasts || err == nil && page.State.Gone()) {
 		return s.dismiss(ctx, job, "its link does not open an article")
 	}
-	if err != nil && e.wasRead() && !e.Reread && ctx.Err() == nil && (e.Partial || !errors.Is(err, errVerification)) {
+	if err != nil && e.wasRead() && !e.Reread && ctx.Err() == nil && (e.Partial || e.Resend || !errors.Is(err, errVerification)) {
 		// The API's text will do until a later check or an album's list tells more.
 		return s.hold(ctx, job, func(ctx context.Context, ch *change, e *entry) error { return ch.startSync(ctx, e) })
 	}

@@ -77,7 +77,7 @@ func (s *Service) round(ctx context.Context, job *pawl.Job[round]) error {
 				return err
 			}
 		}
-		if _, err := query.Exec(ctx, ch.tx, "DELETE FROM pawl_article_quotas WHERE day < ?", dayOf(ch.now).AddDate(0, 0, -1).Unix()); err != nil {
+		if err := ch.prune(ctx); err != nil {
 			return err
 		}
 		if r.Reason == byHand {
@@ -93,6 +93,15 @@ func (s *Service) round(ctx context.Context, job *pawl.Job[round]) error {
 		}
 		return ch.startScan(ctx, r.Account, r.Reason != byMorning)
 	})
+}
+
+// prune deletes the counts of past days, and the warnings that have ended.
+func (ch *change) prune(ctx context.Context) error {
+	if _, err := query.Exec(ctx, ch.tx, "DELETE FROM pawl_article_quotas WHERE day < ?", dayOf(ch.now).AddDate(0, 0, -1).Unix()); err != nil {
+		return err
+	}
+	_, err := query.Exec(ctx, ch.tx, "DELETE FROM pawl_article_warnings WHERE last_at <= ?", ch.now.Add(-warningLife).UnixMilli())
+	return err
 }
 
 // sweep starts again what waits, and what was found in the last 30 days and failed for a passing cause.
@@ -123,6 +132,9 @@ func (s *Service) sweep(ctx context.Context, job *pawl.Job[round]) error {
 func (ch *change) pickUp(ctx context.Context, e *entry) error {
 	switch e.status {
 	case Success:
+		if e.job != 0 { // its mend has attempts left
+			return nil
+		}
 		return ch.startMend(ctx, e, 0)
 	case Failed:
 		e.Retries, e.RetriedAt, e.Priority = e.Retries+1, ch.now, priorityList
@@ -136,8 +148,8 @@ func (ch *change) startRechecks(ctx context.Context, r round) error {
 		until = math.MaxInt64
 	}
 	ids, err := query.Column[int64](ctx, ch.tx,
-		"SELECT id FROM pawl_articles WHERE account = ? AND check_at > 0 AND check_at <= ? AND status = ? ORDER BY check_at LIMIT ?",
-		r.Account, until, int64(Success), maxRechecks)
+		"SELECT id FROM pawl_articles WHERE account = ? AND check_at > 0 AND check_at <= ? AND status IN (?) ORDER BY check_at LIMIT ?",
+		r.Account, until, []int64{int64(Success), int64(Failed)}, maxRechecks)
 	if err != nil || len(ids) == 0 {
 		return err
 	}

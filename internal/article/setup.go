@@ -15,7 +15,6 @@ import (
 	"github.com/pawl/pawl/internal/article/site"
 	"github.com/pawl/pawl/internal/input"
 	"github.com/pawl/pawl/internal/query"
-	"github.com/pawl/pawl/internal/system"
 )
 
 // Setup links an account, or one of its channels, to a channel of a site.
@@ -39,32 +38,10 @@ type StoredSetup struct {
 	Schedule string `json:"syncTimerRuleId" doc:"The name of its schedule."`
 }
 
-// CronTemplate is a common choice of cron.
-type CronTemplate struct {
-	Name        string `json:"name"`
-	Cron        string `json:"cron"`
-	Description string `json:"description"`
-}
-
-// CronTemplates returns the common choices.
-func CronTemplates() []CronTemplate {
-	return []CronTemplate{
-		{"hourly", "0 0 * * * ?", "Every hour"},
-		{"daily", "0 0 2 * * ?", "Every day at 02:00"},
-		{"weekly", "0 0 2 * * MON", "Every Monday at 02:00"},
-		{"twice_daily", "0 0 2,14 * * ?", "Every day at 02:00 and 14:00"},
-		{"half_hourly", "0 0/30 * * * ?", "Every half hour"},
-	}
-}
-
 // mayBeAlbum reports whether the source is a number, as an album's id is, and some CMSs' codes are.
 func (u Setup) mayBeAlbum() bool { return u.Source != "" && strings.Trim(u.Source, "0123456789") == "" }
 
 func (u Setup) isAlbum() bool { return u.mayBeAlbum() && len(u.Source) >= 10 }
-
-func (u Setup) scheduleName() string {
-	return system.Prefix + "wechat." + u.Account + ":" + strconv.FormatInt(u.id, 10)
-}
 
 func (u Setup) stored(account accountRow) StoredSetup {
 	return StoredSetup{strconv.FormatInt(u.id, 10), u, int(1 - account.disabled), u.scheduleName()}
@@ -246,41 +223,12 @@ func (s *Service) RemoveSetup(ctx context.Context, code, source string) error {
 		return cmp.Or(err, fmt.Errorf("the set-up: %w", pawl.ErrNotFound))
 	}
 	// The schedule goes first: a start puts it back if the set-up is still there.
-	if err := s.engine.DeleteSchedule(system.Allow(ctx), u.scheduleName()); err != nil && !errors.Is(err, pawl.ErrNotFound) {
+	if err := s.unschedule(ctx, u); err != nil {
 		return err
 	}
 	return s.transact(ctx, s.plainly, func(ctx context.Context, ch *change) error {
 		return query.Delete(ctx, ch.tx, setupRows, []int64{u.id})
 	})
-}
-
-// schedule makes an account's schedules agree with its set-ups, even if another node is changing them.
-func (s *Service) schedule(ctx context.Context, code string) error {
-	for scheduled := []Setup(nil); ; {
-		setups, err := readSetups(ctx, s.store, code)
-		if err != nil || slices.Equal(setups, scheduled) {
-			return err
-		}
-		for _, u := range setups {
-			if err := s.putSchedule(ctx, u.scheduleName(), u.Cron, s.timezone, round{code, u.Source, byCron}); err != nil {
-				return err
-			}
-			if u.Source == "" && s.accounts[code].hasAPI() {
-				if err := s.putSchedule(ctx, system.Prefix+"wechat."+code+":morning", "0 30 8 * * ?", "Asia/Shanghai", round{code, "", byMorning}); err != nil {
-					return err
-				}
-			}
-		}
-		scheduled = setups
-	}
-}
-
-func (s *Service) putSchedule(ctx context.Context, name, cron, zone string, r round) error {
-	payload, err := json.Marshal(r)
-	if err == nil {
-		_, err = s.engine.PutSchedule(system.Allow(ctx), pawl.Schedule{Name: name, Cron: cron, Timezone: zone, Queue: roundQueue, Payload: payload})
-	}
-	return err
 }
 
 func (ch *change) setDisabled(ctx context.Context, code string, disabled int64) error {

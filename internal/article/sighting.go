@@ -50,11 +50,12 @@ func (ch *change) sight(ctx context.Context, account string, s sighting) (e *ent
 	stuck := e.status == Failed || e.cause == causeVerification || e.Withheld
 	e.Withheld = e.Withheld && s.priority != priorityPerson
 	switch {
-	case fresh, confirmed, moved && e.status == Success,
+	case fresh, confirmed,
+		moved && (e.status == Success || e.status == Syncing || e.cause == causeNoSetup),
 		relinked && !e.wasRead(),
 		s.priority == priorityPerson && stuck,
 		s.priority > e.Priority && e.status == Pending:
-		e.Priority = s.priority
+		e.Priority = max(e.Priority, s.priority)
 		return e, fresh, ch.advance(ctx, e)
 	}
 	return e, false, ch.save(ctx, e)
@@ -99,12 +100,13 @@ func linkRank(address string) int {
 const watchPeriod = 30 * 24 * time.Hour
 
 // planCheck spaces the checks of a page by its age, so that a frequent cron does not multiply them.
+// An article that was never read gets none, since a check does not ask which article it is, or whose.
 func (e *entry) planCheck(now time.Time) {
 	if until := e.Published.Add(watchPeriod); e.Watched.Before(until) {
 		e.Watched = until
 	}
 	e.checkAt = 0
-	if e.Link != "" && now.Before(e.Watched) && e.state() != content.Deleted {
+	if e.Link != "" && e.wasRead() && now.Before(e.Watched) && e.state() != content.Deleted {
 		e.checkAt = now.Add(min(now.Sub(time.UnixMilli(e.created))/8, 20*time.Hour)).UnixMilli()
 	}
 }

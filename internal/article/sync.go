@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
@@ -48,7 +47,7 @@ func (s *Service) sync(ctx context.Context, job *pawl.Job[step], e *entry, to Se
 	case gone:
 		return d.withdraw(ctx)
 	}
-	return d.publish(ctx, to, firstCopyTime)
+	return d.publish(ctx, to)
 }
 
 func (d *delivery) publisher(code string) (site.Publisher, error) {
@@ -135,7 +134,7 @@ func (d *delivery) aim(ctx context.Context, code, channel string) error {
 	})
 }
 
-func (d *delivery) publish(ctx context.Context, to Setup, copyTime time.Duration) error {
+func (d *delivery) publish(ctx context.Context, to Setup) error {
 	publisher, err := d.publisher(to.Site)
 	if err != nil {
 		return err
@@ -147,7 +146,7 @@ func (d *delivery) publish(ctx context.Context, to Setup, copyTime time.Duration
 	post := d.post(t, to.Channel)
 	post.Draft = to.Draft
 	var absent missing
-	if post.Media, absent, err = d.copyMedia(ctx, t.Media, copyTime); err != nil {
+	if post.Media, absent, err = d.copyMedia(ctx, t); err != nil {
 		return err
 	}
 	sent, err := digestOf(to.Site, post)

@@ -19,11 +19,13 @@ type text struct {
 	Cover     string           `json:"cover,omitempty"`
 	SourceURL string           `json:"source_url,omitempty"`
 	Media     []content.Medium `json:"media,omitempty"`
-	HTML      string           `json:"-"`
+	// Unresolved has the addresses of media that were left out, since they lead nowhere.
+	Unresolved []string `json:"unresolved,omitempty"`
+	HTML       string   `json:"-"`
 }
 
 func (t text) with(body content.Body) text {
-	t.HTML, t.Media, t.Summary = body.HTML, body.Media, cmp.Or(t.Summary, body.Excerpt)
+	t.HTML, t.Media, t.Unresolved, t.Summary = body.HTML, body.Media, body.Unresolved, cmp.Or(t.Summary, body.Excerpt)
 	return t
 }
 
@@ -41,7 +43,7 @@ func (r *reading) mark() string {
 	if r.state.Gone() {
 		return string(r.state)
 	}
-	return digest(r.Title, r.Author, r.Summary, r.Cover, r.SourceURL, r.HTML)
+	return digest(append([]string{r.Title, r.Author, r.Summary, r.Cover, r.SourceURL, r.HTML}, r.Unresolved...)...)
 }
 
 type textRow struct {
