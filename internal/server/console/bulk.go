@@ -23,7 +23,10 @@ func (con *Console) bulkPages() {
 }
 
 func (c *call) bulk() (b operator.Bulk, err error) {
-	if b.Filter, err = c.filter("do", "selected"); err != nil {
+	if b.Filter, err = c.filter("do", "selected", "as_of"); err != nil {
+		return b, err
+	}
+	if err := c.readTime("as_of", &b.AsOf); err != nil {
 		return b, err
 	}
 	if c.query.Has("selected") && b.Filter.IDs == nil {
@@ -65,12 +68,16 @@ func askAboutBulk(c *call) error {
 	if page.Least, page.Most, err = c.count(b.Filter); err != nil {
 		return err
 	}
-	// Jobs that are enqueued while the question is open were not counted, and are left alone.
-	now := c.engine().Store().Now().Truncate(time.Millisecond).Add(time.Millisecond)
-	if b.Filter.IDs == nil && (b.Filter.Until.IsZero() || b.Filter.Until.After(now)) {
-		page.Filter.Until = now
+	// Jobs that come to match while the question is open were not counted, and are left alone.
+	var asOf string
+	if b.Filter.IDs == nil {
+		now := c.engine().Store().Now().Truncate(time.Millisecond).Add(time.Millisecond)
+		asOf = now.UTC().Format(time.RFC3339Nano)
+		if b.Filter.Until.IsZero() || b.Filter.Until.After(now) {
+			page.Filter.Until = now
+		}
 	}
-	page.Action = filterLink(bulkPath, page.Filter, "do", c.query.Get("do"))
+	page.Action = filterLink(bulkPath, page.Filter, "do", c.query.Get("do"), "as_of", asOf)
 	return c.show("bulk", page)
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -44,6 +45,28 @@ func TestBulkActsOnExactlyWhatWasShown(t *testing.T) {
 	})
 }
 
+func TestBulkLeavesOlderJobsThatCameToMatchAfterTheQuestion(t *testing.T) {
+	s := onSQLite(t)
+	v, full := s.admin(), errors.New("full")
+	for state, c := range map[string]struct {
+		outcome error
+		want    pawl.Counts
+	}{
+		"dead":    {pawl.Permanent(full), pawl.Counts{Dead: 5, Cancelled: 2}},
+		"waiting": {full, pawl.Counts{Waiting: 5, Cancelled: 2}},
+	} {
+		s.check(s.Engine.Configure(t.Context(), state, pawl.Settings{Retry: pawl.RetryPolicy{Gaps: []pawl.Duration{pawl.Duration(time.Hour)}}}))
+		s.enqueue(requests(state, 7)...)
+		s.work(state, "worker", 2, always(c.outcome))
+		question := v.get(link(bulkPath, "do", "cancel", "state", state, "queue", state)).is(http.StatusOK, " 2 jobs?")
+		s.pass(time.Second)
+		s.work(state, "worker", 5, always(c.outcome))
+		if v.confirm(question); s.counts(state) != c.want {
+			t.Errorf("%s: got %+v, want %+v", state, s.counts(state), c.want)
+		}
+	}
+}
+
 func TestBulkNeverWidensAFilter(t *testing.T) {
 	s := onSQLite(t)
 	s.kill("mail", "full", 2)
@@ -51,7 +74,7 @@ func TestBulkNeverWidensAFilter(t *testing.T) {
 	for _, query := range []string{
 		"do=retry", "do=retry&state=done", "state=dead", "do=retry&state=dead&selected=1", "do=retry&state=dead&id=", "do=retry&state=dead&id=x",
 		"do=retry&state=dead&qeue=sms", "do=retry&state=dead&queue=%zz", "do=retry&state=dead&queue=a;b", "do=retry&state=dead&queue=&queue=sms",
-		"do=retry&state=dead&until=yesterday", "do=retry&state=dead&until=0001-01-01T00:00",
+		"do=retry&state=dead&as_of=x", "do=retry&state=dead&until=yesterday", "do=retry&state=dead&until=0001-01-01T00:00",
 	} {
 		v.get(bulkPath + "?" + query).is(http.StatusBadRequest)
 		v.post(bulkPath + "?" + query).is(http.StatusBadRequest)

@@ -79,7 +79,9 @@ func TestABulkActionOutlivesItsRequestAndSaysHowItEnded(t *testing.T) {
 	_, err := d.Engine.Enqueue(t.Context(), slices.Repeat([]pawl.Request{{Queue: "mail"}}, jobs)...)
 	must(t, err)
 	request, hangUp := context.WithCancel(t.Context())
-	id, err := d.As("ana").Start(request, Bulk{CancelJobs, pawl.Filter{Queue: "mail", State: pawl.Ready}, jobs})
+	id, err := d.As("ana").Start(request, Bulk{
+		Action: CancelJobs, Filter: pawl.Filter{Queue: "mail", State: pawl.Ready}, AsOf: d.Engine.Store().Now().Add(time.Second), Expected: jobs,
+	})
 	must(t, err)
 	hangUp()
 	d.background.Wait()
