@@ -199,3 +199,16 @@ func TestTheDatabaseBeingDownIsSaid(t *testing.T) {
 	proxy.SetDown(false)
 	eventually(t, "the overview", func() bool { return v.get(Root).status == http.StatusOK })
 }
+
+func TestThePageAfterAPostLeadsBackToItsForm(t *testing.T) {
+	s := onSQLite(t)
+	const language = `href="([^"]+)" lang="zh-Hans"`
+	job, v := jobsPath+"/"+s.enqueue(requests("mail", 1)...).String(), s.admin()
+	for referer, want := range map[string]string{s.url + job: job, "": Root, "http://other.invalid" + job: Root} {
+		stale := v.send(http.MethodPost, job+"/retry?state=dead", "", "Referer", referer).is(http.StatusConflict)
+		v.get(stale.find(language)).leadsTo(want)
+		late := s.stranger()
+		ended := late.send(http.MethodPost, job+"/cancel", "", "Referer", referer).is(http.StatusUnauthorized)
+		late.post(ended.find(confirmAction), "key", adminSecret).leadsTo(want)
+	}
+}

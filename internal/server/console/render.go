@@ -35,7 +35,7 @@ func (c *call) functions() template.FuncMap {
 	return template.FuncMap{
 		"t": c.translate, "number": number, "clip": clip, "size": size, "json": highlight, "preview": preview,
 		"span": c.span, "age": c.age, "relative": c.relative, "exact": c.exact, "clock": c.clock,
-		"link": link, "here": c.here, "asset": assetPath, "frame": c.frame, "origin": c.origin,
+		"link": link, "here": c.here, "again": c.again, "asset": assetPath, "frame": c.frame, "origin": c.origin,
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
 		"zone":  func() string { return c.zone.String() },
 		"admin": func() bool { return admins.allows(c.key) },

@@ -168,3 +168,16 @@ func amend(path string, query url.Values, pairs ...string) string {
 func (c *call) here(pairs ...string) string {
 	return amend(c.request.URL.EscapedPath(), c.query, pairs...)
 }
+
+// again is [call.here] for a link or a redirect. A post's address may be no
+// page, so there it is the page that had the form.
+func (c *call) again(pairs ...string) string {
+	if c.isGet() || c.request.URL.Path == signInPath {
+		return c.here(pairs...)
+	}
+	from, err := url.Parse(c.request.Referer())
+	if err != nil || from.Host != c.request.Host {
+		return link(Root, pairs...)
+	}
+	return ownPage(amend(from.EscapedPath(), from.Query(), pairs...))
+}

@@ -52,6 +52,7 @@ func (c *call) askToSignIn() {
 		c.writer.Header().Set("HX-Refresh", "true")
 		c.writer.WriteHeader(http.StatusUnauthorized)
 	case !c.isGet():
+		c.query = url.Values{"next": {c.again()}}
 		if err := c.showSignIn(http.StatusUnauthorized, "sign_in.ended"); err != nil {
 			c.fail(err)
 		}
