@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -148,4 +149,17 @@ func TestEveryMessageIsForwarded(t *testing.T) {
 	contains(t, r.warned(WarnForward), "forward_to")
 	r.Drain()
 	r.expect("publish a")
+}
+
+func TestAForgedLinkDoesNotOutliveTheRealOne(t *testing.T) {
+	r := ready(t, withoutAPI)
+	message := r.account.Publish(story("a"))
+	forged := message.Callback(sim.WeChatPlain)
+	forged.Body = regexp.MustCompile(`\bsn=\w+`).ReplaceAll(forged.Body, []byte("sn="+strings.Repeat("0", 32)))
+	r.callBack(forged)
+	r.paste(message.Articles[0].ShortURL)
+	r.Drain()
+	message.Articles[0].Delete()
+	r.Advance(day)
+	r.expect("publish a", "withdraw a")
 }

@@ -114,8 +114,8 @@ func (ch *change) merge(ctx context.Context, e, into *entry) error {
 	if e.Watched.After(into.Watched) {
 		into.Watched = e.Watched
 	}
-	if e.Hint == nil {
-		into.Hint = nil
+	if e.Hint == nil && into.Hint != nil { // the rest of what the hint claimed may be forged
+		into.Hint, into.Link, into.Message = nil, "", ""
 	}
 	into.offer(e.Link)
 	if _, err := query.Exec(ctx, ch.tx, "UPDATE pawl_article_names {index pawl_article_names_article} SET article_id = ? WHERE article_id = ?", into.id, e.id); err != nil {

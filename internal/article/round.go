@@ -104,20 +104,19 @@ func (ch *change) prune(ctx context.Context) error {
 	return err
 }
 
-// sweep starts again what waits, and what was found in the last 30 days and failed for a passing cause.
+// sweep starts again what waits, and what failed for a passing cause.
 func (s *Service) sweep(ctx context.Context, job *pawl.Job[round]) error {
-	recent := s.store.Now().Add(-watchPeriod).UnixMilli()
-	const due = "((status = ? AND cause <> '') OR (status IN (?) AND cause = ? AND created_at > ?))"
-	args := []any{int64(Pending), []int64{int64(Failed), int64(Success)}, string(causePassing), recent}
+	const due = "((status = ? AND cause <> '') OR (status IN (?) AND cause = ?))"
+	args := []any{int64(Pending), []int64{int64(Failed), int64(Success)}, string(causePassing)}
 	for after := int64(0); ; {
 		ids, err := query.Column[int64](ctx, s.store, "SELECT id FROM pawl_articles WHERE "+due+" AND account = ? AND id > ? ORDER BY id LIMIT ?",
-			append(args[:4:4], job.Payload.Account, after, sweepStep)...)
+			append(args[:3:3], job.Payload.Account, after, sweepStep)...)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
 		after = ids[len(ids)-1]
 		err = s.transact(ctx, job.Checkpoint, func(ctx context.Context, ch *change) error {
-			entries, err := selectEntries(ctx, ch.tx, "{primary} WHERE "+due+" AND id IN (?) ORDER BY id {lock}", append(args[:4:4], ids)...)
+			entries, err := selectEntries(ctx, ch.tx, "{primary} WHERE "+due+" AND id IN (?) ORDER BY id {lock}", append(args[:3:3], ids)...)
 			for i := 0; i < len(entries) && err == nil; i++ {
 				err = ch.pickUp(ctx, entries[i])
 			}
@@ -129,15 +128,23 @@ func (s *Service) sweep(ctx context.Context, job *pawl.Job[round]) error {
 	}
 }
 
+// pickUp gives up on pages and media 30 days after an article was found, but never on the user's own site.
 func (ch *change) pickUp(ctx context.Context, e *entry) error {
-	switch e.status {
-	case Success:
-		if e.job != 0 { // its mend has attempts left
-			return nil
-		}
+	old, hasText := ch.now.Sub(timeOf(e.created)) >= watchPeriod, e.wasRead() && !e.Reread
+	switch {
+	case e.status == Pending:
+		return ch.advance(ctx, e)
+	case e.status == Success && e.job != 0: // its mend has attempts left
+		return nil
+	case old && (e.status == Success || !hasText):
+		e.cause = causeLasting
+		return ch.save(ctx, e)
+	case e.status == Success:
 		return ch.startMend(ctx, e, 0)
-	case Failed:
-		e.Retries, e.RetriedAt, e.Priority = e.Retries+1, ch.now, priorityList
+	}
+	e.Retries, e.RetriedAt, e.Priority = e.Retries+1, ch.now, priorityList
+	if hasText {
+		return ch.startSync(ctx, e)
 	}
 	return ch.advance(ctx, e)
 }

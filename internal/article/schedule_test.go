@@ -2,7 +2,9 @@ package article
 
 import (
 	"errors"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/query"
@@ -32,4 +34,22 @@ func TestEndedWarningsAreDeleted(t *testing.T) {
 	kept, err := query.Value[int64](t.Context(), r.store, "SELECT COUNT(*) FROM pawl_article_warnings")
 	must(t, err)
 	equal(t, "warnings", kept, 0)
+}
+
+func TestAnOldArticlesFailedEditIsPickedUp(t *testing.T) {
+	r := ready(t, withoutAPI)
+	r.postOwn("a", "<p>First</p>")
+	unavailable := r.massSend("unavailable")
+	unavailable.SetUnavailable(true)
+	r.paste(unavailable.ShortURL)
+	r.Advance(watchPeriod + day)
+	pages := r.platform.Counts().Pages
+	r.hook.set(http.StatusInternalServerError, nil)
+	r.postOwn("a", "<p>Second</p>")
+	r.Advance(time.Hour)
+	r.has("a", Failed, "500")
+	r.hook.set(0, nil)
+	r.Advance(day)
+	r.expect("publish a", "update a")
+	equal(t, "requests for a page that has not opened in 30 days", r.platform.Counts().Pages, pages)
 }
