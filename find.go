@@ -149,6 +149,15 @@ func (s search) ids(ctx context.Context, from string, args []any, order string) 
 	if !s.filter.Until.IsZero() {
 		from, args = from+" AND created_at < ?", append(args, dueMillis(s.filter.Until))
 	}
+	switch asOf := dueMillis(s.filter.AsOf); {
+	case s.filter.AsOf.IsZero():
+	case s.table == finishedTable:
+		from, args = from+" AND finished_at < ?", append(args, asOf)
+	default:
+		from += ` AND created_at < ? AND started_at < ? AND (turn & ?) < ?
+			AND (fence = 0 OR NOT EXISTS (SELECT 1 FROM pawl_errors WHERE job_id = pawl_jobs.id AND failed_at >= ?))`
+		args = append(args, asOf, asOf, int64(timeMask), asOf, asOf)
+	}
 	if s.filter.Cause != "" {
 		from, args = from+" AND cause = ?", append(args, query.Raw(s.filter.Cause))
 	}
@@ -195,10 +204,41 @@ func (s search) inPartition(ctx context.Context, part partition) ([]int64, error
 	switch {
 	case s.table == finishedTable:
 		return s.ids(ctx, match, args, "queue DESC, id DESC")
-	case part.state == ready: // the index has these in another order
-		return s.ids(ctx, match, args, "id + 0 DESC")
+	case part.state == ready && part.count <= window:
+		return s.ids(ctx, match, args, sortedByID)
+	case part.state == ready:
+		return s.amongReady(ctx, part.queue, match, args)
 	}
 	return s.ids(ctx, match+" AND turn = 0", args, "queue DESC, id DESC")
+}
+
+// sortedByID keeps planners from walking the primary key for the order.
+const sortedByID = "id + 0 DESC"
+
+// amongReady searches jobs that the index has by class and by when they became
+// ready. The last of a class are a page of candidates, and a job with a higher
+// id than those was created, and so became ready, no sooner than they were created.
+func (s search) amongReady(ctx context.Context, queue, match string, args []any) (ids []int64, err error) {
+	match += " AND turn >= ? AND turn <= ?"
+	firsts, err := firstOfEachClass(ctx, s.store, queue)
+	for i, first := range firsts {
+		if i == mostClasses-1 {
+			rest, err := s.ids(ctx, match, append(args, first, int64(math.MaxInt64)), sortedByID)
+			return append(ids, rest...), err
+		}
+		found, err := s.ids(ctx, match, append(args, first, first|timeMask), "queue DESC, turn DESC, id DESC")
+		if err == nil && len(found) == s.limit {
+			var createdAt int64
+			if createdAt, err = query.Value[int64](ctx, s.store, "SELECT created_at FROM pawl_jobs WHERE id = ?", slices.Min(found)); err == nil {
+				found, err = s.ids(ctx, match, append(args, first&^timeMask|max(0, createdAt-idSlack), first|timeMask), sortedByID)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, found...)
+	}
+	return ids, err
 }
 
 // narrowByTime turns the filter's times into ids, which rise with them.

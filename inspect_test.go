@@ -240,3 +240,45 @@ func TestClearingABacklogSparesJobsThatStartMeanwhile(t *testing.T) {
 		equal(r, r.counts("q"), pawl.Counts{Cancelled: 1005, Running: 5})
 	})
 }
+
+func TestALargeReadyBacklogIsListedByID(t *testing.T) {
+	each(t, func(r *rig) {
+		late := r.add("ready last", pawl.Delay(time.Hour))
+		var want []pawl.ID
+		for round := range 3 {
+			for _, receipt := range r.addMany("q", 3400, pawl.Priority(round%2)) {
+				want = append(want, receipt.ID)
+			}
+			r.clock.Add(60_000)
+		}
+		r.pass(time.Hour)
+		far := r.addMany("far", 1)[0].ID
+		r.exec("UPDATE pawl_jobs SET id = 100000 WHERE id = ?", int64(far))
+		slices.Reverse(want)
+		for cursor, want := range map[string][]pawl.ID{"": want[:3], want[3398].String(): want[3399:3402], want[10198].String(): {want[10199], late}} {
+			jobs, _, err := r.Jobs(r.ctx, pawl.Filter{Queue: "q", State: pawl.Ready}, pawl.Page{Limit: 3, Cursor: cursor})
+			r.ok(err)
+			equal(r, len(jobs), len(want))
+			for i, job := range jobs {
+				equal(r, job.ID, want[i])
+			}
+		}
+	})
+}
+
+func TestAsOfLeavesOutWhatChangedSince(t *testing.T) {
+	each(t, func(r *rig) {
+		r.declare(pawl.Retry(time.Hour))
+		dead, waiting := r.add("a"), r.add("b", pawl.Delay(time.Hour))
+		r.settle(r.take("a"), pawl.Permanent(errors.New("")))
+		equal(r, r.job(dead).Cause, "no reason given")
+		r.addMany("q", 2)
+		leases := r.claim(2)
+		r.add("due later", pawl.Delay(2*time.Second))
+		r.pass(2 * time.Second)
+		r.settle(leases[:1], errBoom)
+		r.settle(leases[1:], pawl.Permanent(errBoom))
+		r.add("new")
+		equal(r, r.list(pawl.Filter{AsOf: epoch.Add(time.Second)}, 10), []pawl.ID{waiting, dead})
+	})
+}

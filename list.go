@@ -18,6 +18,9 @@ type Filter struct {
 	Cause string
 	// Since and Until bound the time of creation: Since <= t < Until.
 	Since, Until time.Time
+	// AsOf leaves out the jobs that were enqueued, became ready, started, failed
+	// or finished at that time or later.
+	AsOf time.Time
 }
 
 func (f Filter) check() error {

@@ -74,6 +74,9 @@ func (c *Client) inSteps(ctx context.Context, filter Filter, progress func(int),
 		if all = append(all, ids...); len(ids) < page {
 			break
 		}
+		if progress != nil {
+			progress(0)
+		}
 	}
 	slices.Reverse(all)
 	for ids := range slices.Chunk(all, step) {

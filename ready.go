@@ -31,6 +31,23 @@ func (ch *change) lockReady(ctx context.Context, queue string, first, last int64
 		ready, queue, first, last, n)
 }
 
+// mostClasses is far more than a queue's ready jobs usually have.
+const mostClasses = 50
+
+// firstOfEachClass returns the turn of the first ready job in each of a queue's best classes.
+func firstOfEachClass(ctx context.Context, on query.On, queue string) (turns []int64, err error) {
+	for after := int64(0); len(turns) < mostClasses; after = turns[len(turns)-1] | timeMask {
+		turn, err := query.Value[int64](ctx, on,
+			"SELECT turn FROM pawl_jobs {index pawl_jobs_turn} WHERE state = ? AND queue = ? AND turn > ? ORDER BY turn LIMIT 1",
+			ready, queue, after)
+		if err != nil || turn == 0 {
+			return turns, err
+		}
+		turns = append(turns, turn)
+	}
+	return turns, nil
+}
+
 // lockNext locks up to n jobs that go next in a queue, and reports whether it
 // stopped for a reason other than running out of them.
 func (ch *change) lockNext(ctx context.Context, queue string, n int) (jobs []readyJob, more bool, err error) {

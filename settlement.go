@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"regexp"
@@ -218,7 +219,7 @@ const maxCause = 200
 var longNumber = regexp.MustCompile(`\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\b[0-9a-fA-F]{16,}\b|\d{4,}`)
 
 func causeOf(message string) string {
-	return cleanText(longNumber.ReplaceAllString(firstLine(message), "#"), maxCause)
+	return cleanText(longNumber.ReplaceAllString(cmp.Or(firstLine(message), "no reason given"), "#"), maxCause)
 }
 
 func firstLine(message string) string {

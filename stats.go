@@ -117,20 +117,9 @@ func (c *Client) oldestRunning(ctx context.Context) (map[string]time.Time, error
 	return oldest, err
 }
 
-// oldestReady looks at the first job of each class, of which there are few.
 func (c *Client) oldestReady(ctx context.Context, queue string) (time.Time, error) {
-	const mostClasses = 50
-	var oldest, after int64
-	for range mostClasses {
-		turn, err := query.Value[int64](ctx, c.store,
-			"SELECT turn FROM pawl_jobs {index pawl_jobs_turn} WHERE state = ? AND queue = ? AND turn > ? ORDER BY turn LIMIT 1",
-			ready, queue, after)
-		if err != nil || turn == 0 {
-			return timeOf(oldest), err
-		}
-		oldest, after = earliest(oldest, turn&timeMask), turn|timeMask
-	}
-	return timeOf(oldest), nil
+	firsts, err := firstOfEachClass(ctx, c.store, queue)
+	return timeOf(earliest(pluck(firsts, func(turn int64) int64 { return turn & timeMask })...)), err
 }
 
 // Activity is what happened in one stretch of time.

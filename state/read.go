@@ -91,7 +91,7 @@ func (m *Machine) getOwn(ctx context.Context, name query.Raw) ([]Record, error) 
 func (m *Machine) getInTable(ctx context.Context, id string) ([]Record, error) {
 	// A shadow's version belongs to the row if it is the same before and after reading that.
 	for shadowed := int64(0); ; {
-		rows, err := m.table.read(ctx, m.table.store, "SELECT", []string{id}, "")
+		rows, err := m.table.read(ctx, m.table.store, []string{id}, "")
 		var rec record
 		for _, row := range matching(rows, func(row tableRow) bool { return row.id == id }) {
 			m.table.load(&rec, row)

@@ -127,9 +127,7 @@ func (m *Machine) ReportManyTx(ctx context.Context, tx db.Transaction, reports [
 	}
 	return m.many(reports, func(all []*pending) error {
 		joined := m.store.Join(tx)
-		r := m.newRound(callsOf(all), waitForLocks)
-		r.joined = true
-		if err := r.run(ctx, joined); err != nil {
+		if err := m.newRound(callsOf(all), waitForLocks).run(ctx, joined); err != nil {
 			return err
 		}
 		return m.parkTx(ctx, joined, matching(all, (*pending).isParked))

@@ -26,9 +26,7 @@ type round struct {
 	*Machine
 	calls []*call
 	mode  lockMode
-	// joined is set in a caller's transaction, whose limits on waiting are its own.
-	joined bool
-	at     int64
+	at    int64
 	// records is sorted by id, which is the order of locking.
 	records []*record
 	byID    map[string]*record

@@ -110,13 +110,13 @@ type tableRow struct {
 }
 
 // read returns the rows that the database takes to have ids, look-alikes among them.
-func (t *userTable) read(ctx context.Context, on query.On, beginning string, ids []string, ending string) ([]tableRow, error) {
+func (t *userTable) read(ctx context.Context, on query.On, ids []string, ending string) ([]tableRow, error) {
 	version := "NULL"
 	if t.hasVersion() {
 		version = t.version.Text()
 	}
 	return query.Select(ctx, on, func(r *tableRow) []any { return []any{&r.id, &r.status, &r.version} },
-		beginning+" "+t.id.Text()+", "+t.status.Text()+", "+version+" FROM "+t.SQL+" WHERE "+t.id.In()+ending, ids)
+		"SELECT "+t.id.Text()+", "+t.status.Text()+", "+version+" FROM "+t.SQL+" WHERE "+t.id.In()+ending, ids)
 }
 
 // failsAll reports whether err is the whole table's, which is locked or has lost

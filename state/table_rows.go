@@ -55,12 +55,8 @@ func (r *round) lockRows(ctx context.Context, tx *db.Tx) error {
 
 // eachRow visits the rows whose ids are exactly those of records.
 func (r *round) eachRow(ctx context.Context, tx *db.Tx, records []*record, ending string, visit func(*record, tableRow)) error {
-	beginning := r.table.SelectImpatiently()
-	if r.joined {
-		beginning = "SELECT"
-	}
 	for ids := range slices.Chunk(idsOf(records), rowsAtOnce) {
-		rows, err := r.table.read(ctx, tx, beginning, ids, ending)
+		rows, err := r.table.read(ctx, tx, ids, ending)
 		if err != nil {
 			return err
 		}

@@ -33,9 +33,16 @@ func Open(ctx context.Context, url string, options ...db.Option) (*db.Store, err
 		config.ConnectTimeout = 10 * time.Second
 	}
 	config.DefaultQueryExecMode = execMode
-	pool := stdlib.OpenDB(*config)
+	own := &connector{Connector: stdlib.GetConnector(*config)}
+	pool := sql.OpenDB(own)
 	backend.SizePool(pool)
-	return open(ctx, pool, pool.Close, options)
+	b, err := open(ctx, pool, pool.Close)
+	if err != nil {
+		return nil, err
+	}
+	own.begin = "BEGIN ISOLATION LEVEL READ COMMITTED; " + b.TxSetup
+	b.TxOptions, b.TxSetup = &sql.TxOptions{Isolation: ownLevel}, ""
+	return db.New(ctx, b, options...)
 }
 
 // Wrap uses a pool of your own, which must be on pgx's driver and allow at
@@ -44,10 +51,14 @@ func Wrap(ctx context.Context, pool *sql.DB, options ...db.Option) (*db.Store, e
 	if _, ok := pool.Driver().(*stdlib.Driver); !ok {
 		return nil, fmt.Errorf("the pool uses %T, and Pawl needs github.com/jackc/pgx/v5/stdlib", pool.Driver())
 	}
-	return open(ctx, pool, func() error { return nil }, options)
+	b, err := open(ctx, pool, func() error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return db.New(ctx, b, options...)
 }
 
-func open(ctx context.Context, pool *sql.DB, closePool func() error, options []db.Option) (*db.Store, error) {
+func open(ctx context.Context, pool *sql.DB, closePool func() error) (*backend.Backend, error) {
 	b := &backend.Backend{
 		Kind: backend.Postgres, Pool: pool, Close: closePool, Classify: classify,
 		TxOptions: &sql.TxOptions{Isolation: sql.LevelReadCommitted},
@@ -58,7 +69,7 @@ func open(ctx context.Context, pool *sql.DB, closePool func() error, options []d
 	if err := withConn(ctx, pool, func(conn *pgx.Conn) error { return adapt(ctx, b, conn) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("connect to PostgreSQL: %w", b.Explain(err)), closePool())
 	}
-	return db.New(ctx, b, options...)
+	return b, nil
 }
 
 // adapt fits b to the server, and to what stands in front of it.
@@ -91,7 +102,7 @@ func withConn(ctx context.Context, pool *sql.DB, fn func(*pgx.Conn) error) error
 		return err
 	}
 	defer conn.Close()
-	return conn.Raw(func(raw any) error { return fn(raw.(*stdlib.Conn).Conn()) })
+	return conn.Raw(func(raw any) error { return fn(raw.(interface{ Conn() *pgx.Conn }).Conn()) })
 }
 
 func classify(err error) backend.Fault {

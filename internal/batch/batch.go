@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,9 @@ const (
 	maxRunning = 4
 	// timeLimit ends a batch whose connection has gone silent.
 	timeLimit = 30 * time.Second
+	// Gathering ends after gatherYields with no new call, or after gatherLimit.
+	gatherYields = 20
+	gatherLimit  = 300 * time.Microsecond
 	// maxAlone bounds the connections taken by items that run alone.
 	maxAlone = 8
 )
@@ -182,7 +186,33 @@ func (b *Batcher[T]) runBatches() {
 			b.start()
 			return
 		}
+		b.gather(len(calls))
 	}
+}
+
+// gather yields to the callers that a batch has just released, for as long as
+// they keep coming back. Otherwise busy callers settle into two halves that
+// take turns, and each commit serves half as many.
+func (b *Batcher[T]) gather(released int) {
+	if released == 1 {
+		return
+	}
+	began := time.Now()
+	length := b.length()
+	for want, idle := length+released, 0; length < want && idle < gatherYields && time.Since(began) < gatherLimit; {
+		runtime.Gosched()
+		if now := b.length(); now > length {
+			length, idle = now, 0
+		} else {
+			idle++
+		}
+	}
+}
+
+func (b *Batcher[T]) length() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.queue)
 }
 
 // next takes a batch from the queue, or retires the runner if it is empty.

@@ -87,7 +87,7 @@ func Delete[T any, K int64 | string | Raw](ctx context.Context, on On, table Tab
 	return err
 }
 
-// Impatiently runs fn with a short limit on each wait for a row lock, after
+// Impatiently runs fn with a short limit on each wait for a lock, after
 // which the statement fails with [backend.ErrLocked]. tx must be a transaction
 // of Pawl's own.
 func Impatiently(ctx context.Context, tx On, fn func() error) error {
@@ -98,7 +98,7 @@ func Impatiently(ctx context.Context, tx On, fn func() error) error {
 	case backend.Postgres:
 		limit = "SET LOCAL lock_timeout = " + PostgresLockWait
 	case backend.MySQL:
-		limit, restore = "SET innodb_lock_wait_timeout = 1", "SET innodb_lock_wait_timeout = DEFAULT"
+		limit, restore = "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1", "SET innodb_lock_wait_timeout = DEFAULT, lock_wait_timeout = DEFAULT"
 	}
 	if _, err := tx.ExecContext(ctx, limit); err != nil {
 		return tx.Backend().Explain(err)

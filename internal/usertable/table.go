@@ -102,16 +102,6 @@ func (t *Table) Column(name string) (Column, error) {
 	return t.columns[at], nil
 }
 
-// SelectImpatiently begins a query that waits at most a second on MySQL for a
-// lock on the whole table, which [query.Impatiently] does not limit there.
-func (t *Table) SelectImpatiently() string {
-	if t.kind != backend.MySQL {
-		return "SELECT"
-	}
-	// MariaDB obeys the first comment, and MySQL the second.
-	return "/*M! SET STATEMENT lock_wait_timeout = 1 FOR */ SELECT /*+ SET_VAR(lock_wait_timeout = 1) */"
-}
-
 // ForUpdate ends a query that locks rows whose key will not change. On
 // PostgreSQL, rows that refer to them can still be inserted.
 func (t *Table) ForUpdate(skipLocked bool) string {

@@ -26,7 +26,7 @@ func (c *call) bulk() (b operator.Bulk, err error) {
 	if b.Filter, err = c.filter("do", "selected", "as_of"); err != nil {
 		return b, err
 	}
-	if err := c.readTime("as_of", &b.AsOf); err != nil {
+	if err := c.readTime("as_of", &b.Filter.AsOf); err != nil {
 		return b, err
 	}
 	if c.query.Has("selected") && b.Filter.IDs == nil {

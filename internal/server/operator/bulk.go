@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,9 +18,6 @@ import (
 type Bulk struct {
 	Action Action
 	Filter pawl.Filter
-	// AsOf, unless it is zero, leaves out the jobs that came to the filter's
-	// state at that time or later.
-	AsOf time.Time
 	// Expected is how many jobs the operator was told match, or 0.
 	Expected int64
 }
@@ -72,48 +68,6 @@ func (d *Desk) apply(ctx context.Context, b Bulk, progress func(int)) (int, erro
 	return d.Engine.CancelAll(ctx, b.Filter, progress)
 }
 
-// applyAsOf is apply, less the jobs that b.AsOf leaves out.
-func (d *Desk) applyAsOf(ctx context.Context, b Bulk, progress func(int)) (total int, err error) {
-	if b.AsOf.IsZero() {
-		return d.apply(ctx, b, progress)
-	}
-	var chosen []pawl.ID
-	for page := (pawl.Page{Limit: pawl.MaxBatch}); ; progress(0) { // a long silence would pass for a dead node
-		jobs, next, err := d.Engine.Jobs(ctx, b.Filter, page)
-		if err != nil {
-			return 0, err
-		}
-		for _, job := range jobs {
-			if arrival(job).Before(b.AsOf) {
-				chosen = append(chosen, job.ID)
-			}
-		}
-		if page.Cursor = next; next == "" {
-			break
-		}
-	}
-	slices.Reverse(chosen) // oldest first, so that groups keep their order
-	for b.Filter.IDs = range slices.Chunk(chosen, pawl.MaxBatch) {
-		n, err := d.apply(ctx, b, func(n int) { progress(total + n) })
-		if total += n; err != nil {
-			return total, err
-		}
-	}
-	return total, nil
-}
-
-// arrival is when a job came to its state, as far as its record tells.
-func arrival(job *pawl.JobInfo) time.Time {
-	times := []time.Time{job.CreatedAt, job.StartedAt, job.FinishedAt}
-	if n := len(job.Errors); n > 0 {
-		times = append(times, job.Errors[n-1].At)
-	}
-	if job.State == pawl.Ready {
-		times = append(times, job.RunAt)
-	}
-	return slices.MaxFunc(times, time.Time.Compare)
-}
-
 // begin logs b before it changes anything, so that a crash cannot hide it.
 func (o Operator) begin(ctx context.Context, b *Bulk) (int64, error) {
 	b.Filter.State = cmp.Or(b.Filter.State, pawl.Dead)
@@ -131,7 +85,7 @@ func (o Operator) begin(ctx context.Context, b *Bulk) (int64, error) {
 
 func (o Operator) carryOut(ctx context.Context, id int64, b Bulk, progress func(int)) (int, error) {
 	save := rate.Sometimes{Interval: 250 * time.Millisecond}
-	jobs, err := o.desk.applyAsOf(ctx, b, func(total int) {
+	jobs, err := o.desk.apply(ctx, b, func(total int) {
 		save.Do(func() { o.desk.update(ctx, id, Running, total) })
 		if progress != nil {
 			progress(total)

@@ -80,7 +80,7 @@ func TestABulkActionOutlivesItsRequestAndSaysHowItEnded(t *testing.T) {
 	must(t, err)
 	request, hangUp := context.WithCancel(t.Context())
 	id, err := d.As("ana").Start(request, Bulk{
-		Action: CancelJobs, Filter: pawl.Filter{Queue: "mail", State: pawl.Ready}, AsOf: d.Engine.Store().Now().Add(time.Second), Expected: jobs,
+		Action: CancelJobs, Filter: pawl.Filter{Queue: "mail", State: pawl.Ready, AsOf: d.Engine.Store().Now().Add(time.Second)}, Expected: jobs,
 	})
 	must(t, err)
 	hangUp()

@@ -75,7 +75,6 @@ dead.lead:
   other: '{{.Count}} jobs will not run again until you act. Open an error to see its jobs and choose among them.'
 dead.count: Jobs
 dead.last: Latest
-dead.no_cause: No error was given
 dead.retry_all: Retry all
 dead.discard_all: Discard all
 dead.sampled: Where a count has a +, only the queue's newest dead jobs were grouped. An action reaches all that have the error.

@@ -71,7 +71,6 @@ nav.dead: 死信
 dead.lead: '{{.Count}} 个任务已停止重试，等待人工处理。点击错误可查看并挑选其中的任务。'
 dead.count: 任务数
 dead.last: 最近一次
-dead.no_cause: 未提供错误信息
 dead.retry_all: 全部重试
 dead.discard_all: 全部丢弃
 dead.sampled: 带 + 的数字只统计了该队列最新的一部分死信；重试或丢弃时会作用于该错误的全部任务。
