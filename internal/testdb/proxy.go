@@ -113,7 +113,7 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	var toLose, toStall, inTransaction bool
 	_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
 		toLose, toStall = toLose || springs(&p.loseAfter, request), toStall || springs(&p.stallAfter, request)
-		if len(request) < 50 {
+		if len(request) < 50 || bytes.Contains(request, []byte("BEGIN ISOLATION LEVEL")) {
 			switch command := bytes.ToLower(request); {
 			case bytes.Contains(command, []byte("begin")), bytes.Contains(command, []byte("start transaction")):
 				inTransaction = true
