@@ -71,7 +71,7 @@ func (ch *change) moveSucceeded(ctx context.Context, reports []*report) ([]liveJ
 	}
 	// width_bucket is a binary search. A join might be planned as a scan.
 	return query.Select(ctx, ch, liveJobs.Fields, `
-		WITH gone AS (DELETE FROM pawl_jobs WHERE id = ANY(?) AND token = (?)[width_bucket(id, ?)] RETURNING *),
+		WITH gone AS (DELETE FROM pawl_jobs WHERE id IN (?) AND token = (?)[width_bucket(id, ?)] RETURNING *),
 		kept AS (`+insertFinished+` FROM gone)
-		SELECT `+liveJobs.Columns()+` FROM gone`, query.Array(ids), query.Array(secrets), query.Array(ids), done, ch.now)
+		SELECT `+liveJobs.Columns()+` FROM gone`, ids, query.Array(secrets), query.Array(ids), done, ch.now)
 }

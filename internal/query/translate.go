@@ -66,7 +66,7 @@ func translate(kind backend.Kind, lead []any, statement string, args []any) (str
 	for i, arg := range args {
 		switch list := arg.(type) {
 		case []int64:
-			writeList(t, cut[i], list)
+			writeNumbers(t, cut[i], list)
 		case []string:
 			writeList(t, cut[i], list)
 		case []Raw:
@@ -125,6 +125,24 @@ func (t *text) bind(arg any) {
 	} else {
 		t.WriteByte('?')
 	}
+}
+
+// writeNumbers is writeList, except that consecutive numbers, as the ids of
+// jobs in order are, become a range, which costs one search of an index. MySQL
+// would lock the row after the range too.
+func writeNumbers(t *text, before string, list []int64) {
+	consecutive := len(list) > 1 && t.kind != backend.MySQL
+	for i := 1; consecutive && i < len(list); i++ {
+		consecutive = list[i] == list[i-1]+1
+	}
+	if !consecutive {
+		writeList(t, before, list)
+		return
+	}
+	t.WriteString(strings.TrimSuffix(before, "IN (") + "BETWEEN ")
+	t.bind(list[0])
+	t.WriteString(" AND (")
+	t.bind(list[len(list)-1])
 }
 
 // writeList writes before, which ends in "IN (", and then the list. The text
