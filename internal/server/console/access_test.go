@@ -19,7 +19,7 @@ import (
 var wildcards = regexp.MustCompile(`\{\w+(\.\.\.)?\}`)
 
 func TestEveryRouteChecksItsSession(t *testing.T) {
-	s := onSQLite(t)
+	s := withEverySection(t)
 	s.kill("1", "mailbox full", 1)
 	stranger, reader, admin := s.stranger(), s.signedIn(s.newKey("1", "read")), s.admin()
 	open := map[string]bool{
@@ -29,6 +29,9 @@ func TestEveryRouteChecksItsSession(t *testing.T) {
 		method, path, named := strings.Cut(r.pattern, " ")
 		if !named {
 			method, path = http.MethodGet, r.pattern+"unknown"
+		}
+		if method != http.MethodGet && method != http.MethodPost || !named && r.pattern != Root {
+			t.Errorf("%s must be a GET or a POST", r.pattern)
 		}
 		path = wildcards.ReplaceAllString(strings.TrimSuffix(path, "{$}"), "1")
 		if method == http.MethodPost {

@@ -36,6 +36,14 @@ func (con *Console) ShowArticles(service *article.Service) {
 	con.handle(readers, "GET "+articlesPath+"/{id}", n.show)
 	con.handle(readers, "GET "+articlesPath+"/{id}/preview", n.preview)
 	con.handle(admins, "POST "+articlesPath+"/{id}/sync", n.sync)
+	con.handle(admins, "GET "+articlesPath+"/{id}/withdraw", func(c *call) error {
+		a, err := n.Article(c.ctx, c.path("id"))
+		if err != nil {
+			return err
+		}
+		view := viewArticle(a)
+		return c.show("confirm", question{"articles.withdraw", clip(120, view.Name()), view.Link})
+	})
 	con.handle(admins, "POST "+articlesPath+"/{id}/withdraw", func(c *call) error {
 		_, err := n.Withdraw(c.ctx, c.path("id"))
 		if err := c.operator().Record(c.ctx, operator.WithdrawArticle, c.path("id"), err); err != nil {

@@ -26,8 +26,11 @@ type newsSite struct {
 	account  *sim.WeChatAccount
 }
 
-func withArticles(t *testing.T) newsSite {
-	s := newsSite{site: onSQLite(t), platform: sim.NewWeChat()}
+func withArticles(t *testing.T) newsSite { return addArticles(onSQLite(t)) }
+
+func addArticles(base *site) newsSite {
+	t := base.t
+	s := newsSite{site: base, platform: sim.NewWeChat()}
 	s.account = s.platform.AddAccount("山间茶舍")
 	via := httptest.NewServer(s.platform)
 	t.Cleanup(via.Close)
@@ -91,6 +94,8 @@ func TestConnectingAnAccountInChromium(t *testing.T) {
 	b.Visit(s.url + articlesPath + "/" + log.Items[0].InfoID)
 	b.Await(`document.getElementById("preview").contentDocument.querySelector("img")?.naturalWidth > 0`)
 	b.Follow("#withdraw")
+	b.See("h1", "Withdraw “"+log.Items[0].Title)
+	b.Follow("#confirm")
 	s.pass(0)
 	b.See(".page-head", "Withdrawn")
 }

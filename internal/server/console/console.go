@@ -127,22 +127,32 @@ func (con *Console) section(s section) {
 
 type navEntry struct {
 	section
-	// Heading is set on the first entry of a group.
-	Heading string
 	Current bool
 }
 
-func (c *call) navigation() (entries []navEntry) {
-	path, last := c.request.URL.Path, topGroup
+// navGroup is a group as the menu draws it. One with no Name has no heading, and does not fold.
+type navGroup struct {
+	Name    string
+	Open    bool
+	Entries []navEntry
+}
+
+// menuCookie names the groups that the reader keeps open. It is set by the page's script.
+const menuCookie = "pawl_menu"
+
+// navigation folds every group but the current page's and those that the reader
+// has opened, so that the menu fits a small screen however many features there are.
+func (c *call) navigation() (groups []navGroup) {
+	path, kept := c.request.URL.Path, strings.Split(cmp.Or(c.cookie(menuCookie), engineGroup.name), ".")
 	for _, s := range c.console.sections {
 		if !s.who.allows(c.key) {
 			continue
 		}
-		entry := navEntry{section: s, Current: path == s.Path || strings.HasPrefix(path, s.Path+"/")}
-		if s.group != last {
-			entry.Heading, last = c.t("nav.group."+s.group.name), s.group
+		if len(groups) == 0 || groups[len(groups)-1].Name != s.group.name {
+			groups = append(groups, navGroup{Name: s.group.name, Open: slices.Contains(kept, s.group.name)})
 		}
-		entries = append(entries, entry)
+		g, current := &groups[len(groups)-1], path == s.Path || strings.HasPrefix(path, s.Path+"/")
+		g.Entries, g.Open = append(g.Entries, navEntry{s, current}), g.Open || current
 	}
-	return entries
+	return groups
 }

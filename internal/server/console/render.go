@@ -50,7 +50,7 @@ type frame struct {
 	Language                  language
 	Languages                 []language
 	Themes, Styles, Scripts   []string
-	Navigation                []navEntry
+	Navigation                []navGroup
 }
 
 func (c *call) frame() frame {

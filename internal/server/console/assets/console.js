@@ -4,7 +4,16 @@
 
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const secure = location.protocol === "https:" ? "; Secure" : "";
-  if (zone) document.cookie = `pawl_zone=${zone}; Path=/console/; Max-Age=31536000; SameSite=Lax${secure}`;
+  const remember = (name, value) => { document.cookie = `pawl_${name}=${value}; Path=/console/; Max-Age=31536000; SameSite=Lax${secure}`; };
+  if (zone) remember("zone", zone);
+
+  // The menu's groups stay as the reader leaves them. A click comes before its toggle.
+  const groups = [...document.querySelectorAll("[data-group]")];
+  for (const clicked of groups) {
+    clicked.querySelector("summary").addEventListener("click", () => {
+      remember("menu", groups.filter((group) => group.open !== (group === clicked)).map((group) => group.dataset.group).join(".") || "-");
+    });
+  }
 
   // Live refresh. Rows under data-hold keep still while they have the focus, or,
   // with data-hold="pointer", the pointer: else a click could land on another row.

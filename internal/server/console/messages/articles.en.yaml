@@ -34,6 +34,8 @@ articles.original: Original
 articles.job: Job
 articles.view: View
 articles.withdraw: Withdraw
+articles.withdraw.ask: Withdraw “{{.Name}}”?
+articles.withdraw.effect: It comes off the site, and stays off until a person sends it again. The article on WeChat is not touched.
 articles.force: Read and send again
 articles.remedy.retry: Retry
 articles.remedy.now: Try now

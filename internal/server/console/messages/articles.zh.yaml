@@ -34,6 +34,8 @@ articles.original: 原文
 articles.job: 任务
 articles.view: 查看
 articles.withdraw: 撤下
+articles.withdraw.ask: 撤下《{{.Name}}》？
+articles.withdraw.effect: 文章会从站点撤下，手动重新发布后才会恢复。公众号上的原文不受影响。
 articles.force: 重新读取并发布
 articles.remedy.retry: 重试
 articles.remedy.now: 立即重试
