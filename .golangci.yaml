@@ -70,26 +70,23 @@ linters:
           files: ["${config-path}/internal/article/**", "!$test"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/order, desc: services meet only through queues}
-            - {pkg: github.com/pawl/pawl/internal/alert, desc: services meet only through queues}
             - {pkg: github.com/pawl/pawl/internal/connect, desc: services meet only through queues}
         service-order:
           files: ["${config-path}/internal/order/**", "!$test"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/article, desc: services meet only through queues}
-            - {pkg: github.com/pawl/pawl/internal/alert, desc: services meet only through queues}
             - {pkg: github.com/pawl/pawl/internal/connect, desc: services meet only through queues}
         service-alert:
           files: ["${config-path}/internal/alert/**", "!$test"]
           deny:
-            - {pkg: github.com/pawl/pawl/internal/article, desc: services meet only through queues}
-            - {pkg: github.com/pawl/pawl/internal/order, desc: services meet only through queues}
-            - {pkg: github.com/pawl/pawl/internal/connect, desc: services meet only through queues}
+            - {pkg: github.com/pawl/pawl/internal/article, desc: "alerts lie below the other services, which raise them"}
+            - {pkg: github.com/pawl/pawl/internal/order, desc: "alerts lie below the other services, which raise them"}
+            - {pkg: github.com/pawl/pawl/internal/connect, desc: "alerts lie below the other services, which raise them"}
         service-connect:
           files: ["${config-path}/internal/connect/**", "!$test"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/article, desc: services meet only through queues}
             - {pkg: github.com/pawl/pawl/internal/order, desc: services meet only through queues}
-            - {pkg: github.com/pawl/pawl/internal/alert, desc: services meet only through queues}
         below-server:
           files: ["${config-path}/*.go", "${config-path}/{db,lock,state,event,stock,redis,pawltest}/**", "${config-path}/internal/{article,order,alert,connect}/**", "!$test"]
           deny:
