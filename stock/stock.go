@@ -5,7 +5,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 
 	"github.com/pawl/pawl"
@@ -61,15 +60,8 @@ func New(ctx context.Context, client *pawl.Client, secretKey string) (*Stock, er
 
 func (s *Stock) now() int64 { return s.store.Now().UnixMilli() }
 
-var poolName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
-
-// CheckPoolName returns a [*pawl.InvalidError] unless name can be a pool's.
-func CheckPoolName(name string) error {
-	if !poolName.MatchString(name) {
-		return invalid("pool", "must be 1 to 100 letters, digits, dots, dashes or underscores, and begin with a letter or digit")
-	}
-	return nil
-}
+// CheckPoolName returns a [*pawl.InvalidError] unless name can be a pool's. The rule is that for queues.
+func CheckPoolName(name string) error { return pawl.CheckName("pool", name) }
 
 func invalid(field, format string, args ...any) error {
 	return &pawl.InvalidError{Field: field, Reason: fmt.Sprintf(format, args...)}

@@ -38,6 +38,7 @@ type check struct {
 // checks lists what to reach. A feature adds its own here.
 func checks(cfg *config.Config) []check {
 	all := []check{{"database", func(ctx context.Context) (string, error) { return checkDatabase(ctx, cfg) }}}
+	all = append(all, check{"secret key", func(ctx context.Context) (string, error) { return checkSecretKey(ctx, cfg) }})
 	if cfg.Redis != "" {
 		all = append(all, check{"redis", func(ctx context.Context) (string, error) { return checkRedis(ctx, cfg.Redis) }})
 	}

@@ -19,10 +19,12 @@ import (
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/seal"
 	"github.com/pawl/pawl/internal/server/api"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/redis"
+	"github.com/pawl/pawl/stock"
 )
 
 // Options are what a node needs besides its configuration.
@@ -51,6 +53,9 @@ type node struct {
 	engine *pawl.Client
 	api    *api.API
 	redis  *redis.Client // nil if the configuration names none
+	stock  *stock.Stock
+	// secrets is nil on a shared database that was given no secret key.
+	secrets *seal.Key
 	// elsewhere has the other databases in which users' tables are.
 	elsewhere map[config.Database]*db.Store
 	// undo has what to do at the end, last first.
@@ -124,6 +129,9 @@ func (n *node) assemble(ctx context.Context) error {
 		return err
 	}
 	measures.WatchQueues(n.engine)
+	if err := n.openStock(ctx, measures); err != nil {
+		return err
+	}
 	keys, err := n.openKeys(ctx, store)
 	if err != nil {
 		return err
@@ -151,6 +159,7 @@ func (n *node) assemble(ctx context.Context) error {
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
+		Stock: n.stock,
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())

@@ -26,6 +26,7 @@ import (
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/lock"
 	"github.com/pawl/pawl/state"
+	"github.com/pawl/pawl/stock"
 )
 
 // Options are what the API stands on.
@@ -34,6 +35,7 @@ type Options struct {
 	Keys    *apikey.Store
 	Desk    *operator.Desk
 	Locks   *lock.Locker
+	Stock   *stock.Stock
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// Machines has the machines of statuses, by name.
