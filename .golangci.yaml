@@ -117,7 +117,7 @@ linters:
             - {pkg: github.com/pawl/pawl/internal/demo, desc: only pawl demo may lead to simulators}
         # Packages that help tests have "test" in their name.
         test-only:
-          files: ["!$test", "!${config-path}/{,**/}*test*/**", "!${config-path}/bench/**"]
+          files: ["!$test", "!${config-path}/{,**/}*test*/**", "!${config-path}/{bench,examples}/**"]
           deny:
             - {pkg: testing, desc: for tests only}
             - {pkg: net/http/httptest, desc: for tests only}
