@@ -5,7 +5,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,20 +20,15 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/testnode"
 )
 
 var binary string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "pawl-test")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "pawl")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, ".").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
-	}
+	var remove func()
+	binary, remove = testnode.Build()
+	defer remove()
 	m.Run()
 }
 
@@ -48,10 +42,7 @@ type user struct {
 func newUser(t *testing.T, env ...string) *user {
 	dir := filepath.Join(t.TempDir(), "it's a folder")
 	must(t, os.Mkdir(dir, 0o700))
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PAWL_") || strings.HasPrefix(entry, "OTEL_")
-	})
-	return &user{t, dir, slices.Concat(inherited, []string{"PAWL_LISTEN=127.0.0.1:0"}, env)}
+	return &user{t, dir, slices.Concat(testnode.Environ(), []string{"PAWL_LISTEN=127.0.0.1:0"}, env)}
 }
 
 // userOf leaves SQLite where it is by default.
