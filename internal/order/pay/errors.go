@@ -3,6 +3,8 @@ package pay
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -80,6 +82,15 @@ func (r *Rejection) For(orderID string) *Rejection {
 
 func (r *Rejection) Error() string { return fmt.Sprintf("%s check failed: %s", r.Step, r.Reason) }
 
+// Refusal returns the status and the words with which to answer a notification
+// that was not accepted. Anyone may read them, so they name the step and no more.
+func Refusal(err error) (status int, message string) {
+	if rejection, ok := errors.AsType[*Rejection](err); ok {
+		return http.StatusBadRequest, string(rejection.Step) + " check failed"
+	}
+	return http.StatusServiceUnavailable, "not stored: send it again"
+}
+
 // Clean returns text as one line of at most limit bytes, less the characters
 // that providers refuse: invisible ones, and those of four bytes, such as emoji.
 func Clean(text string, limit int) string {
@@ -88,3 +99,8 @@ func Clean(text string, limit int) string {
 	}), " ")
 	return strings.TrimSpace(strings.ToValidUTF8(text[:min(len(text), limit)], ""))
 }
+
+// IsWord reports whether text can be a merchant's or an app's id.
+func IsWord(text string) bool { return word.MatchString(text) }
+
+var word = regexp.MustCompile(`^[\w@.+-]{1,128}$`)
