@@ -1,0 +1,18 @@
+package operator
+
+// What operators do to the shop. The target is an order's id, a product's SKU or a pool's name.
+const (
+	MarkOrderPaid      Action = "mark order paid"
+	CancelOrder        Action = "cancel order"
+	RefundOrder        Action = "refund order"
+	RefundPayment      Action = "refund payment"
+	RetryOrder         Action = "retry order"
+	MarkOrderFulfilled Action = "mark order fulfilled"
+	MarkOrderRefunded  Action = "mark order refunded"
+	DismissProblem     Action = "dismiss problem"
+	SetProduct         Action = "set product"
+	DeleteProduct      Action = "delete product"
+	ImportStock        Action = "import stock"
+	RemoveStock        Action = "remove stock"
+	ConfigurePool      Action = "configure pool"
+)
