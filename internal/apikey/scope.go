@@ -22,11 +22,12 @@ const (
 	Lock    Action = "lock"
 	Report  Action = "report"
 	Sync    Action = "sync"
+	Order   Action = "order"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work, Lock, Report, Sync}
+var resourceActions = []Action{Enqueue, Work, Lock, Report, Sync, Order}
 
 const anyResource = "*"
 

@@ -45,6 +45,7 @@ type Config struct {
 	Schedules map[string]Schedule `json:"schedules"`
 	States    map[string]Machine  `json:"states"`
 	WeChat    article.Config      `json:"wechat"`
+	Orders    Orders              `json:"orders"`
 
 	// File is the path that was read, or empty if there was none.
 	File string  `json:"-"`
@@ -73,6 +74,8 @@ type Public struct {
 	URL string `json:"url"`
 	// Workers lets holders of keys claim and settle jobs there.
 	Workers bool `json:"workers"`
+	// Proxies are those whose X-Forwarded-For says where a buyer is, on either port.
+	Proxies []Network `json:"proxies"`
 }
 
 // Overrides come from flags and the environment, and win over the file. An
@@ -108,7 +111,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat()); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat(), c.checkOrders(doc)); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

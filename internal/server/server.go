@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/seal"
 	"github.com/pawl/pawl/internal/server/api"
 	"github.com/pawl/pawl/internal/server/metrics"
@@ -56,6 +57,9 @@ type node struct {
 	stock  *stock.Stock
 	// secrets is nil on a shared database that was given no secret key.
 	secrets *seal.Key
+	orders  *order.Service
+	// ownURL is the address of the public port, or else of the main one.
+	ownURL string
 	// elsewhere has the other databases in which users' tables are.
 	elsewhere map[config.Database]*db.Store
 	// undo has what to do at the end, last first.
@@ -77,6 +81,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	n.ownURL = n.addressOf(cmp.Or(public, main)).URL
 	if err := n.assemble(ctx); err != nil {
 		return err
 	}
@@ -156,10 +161,13 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.openOrders(ctx, measures); err != nil {
+		return err
+	}
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
-		Stock: n.stock,
+		Stock: n.stock, Orders: n.orders, Proxies: n.config.Public.Networks(),
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())

@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/article"
+	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/lock"
@@ -42,6 +44,9 @@ type Options struct {
 	Machines map[string]*state.Machine
 	// Articles, if set, is served under /wechat/sync, with its callbacks and sites.
 	Articles *article.Service
+	// Orders, if set, is served with its callbacks and its buyers' pages, which believe Proxies.
+	Orders  *order.Service
+	Proxies []netip.Prefix
 	// Tracer, if set, records a span for each request.
 	Tracer  trace.Tracer
 	Version string
@@ -79,6 +84,7 @@ func New(stopping context.Context, options Options) *API {
 	a.lockRoutes()
 	a.stateRoutes()
 	a.articleRoutes()
+	a.orderRoutes()
 	a.keyRoutes()
 	a.consoleRoutes()
 	a.statusRoutes()

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/order"
 )
 
 const problemType = "application/problem+json"
@@ -51,6 +52,11 @@ var shownErrors = []struct {
 	{apikey.ErrNameTaken, http.StatusConflict, "name_taken"},
 	{article.ErrTaken, http.StatusConflict, ""},
 	{pawl.ErrKeyConflict, http.StatusUnprocessableEntity, "key_conflict"},
+	{order.ErrKeyConflict, http.StatusUnprocessableEntity, "key_conflict"},
+	{order.ErrSoldOut, http.StatusConflict, "sold_out"},
+	{order.ErrWrongStatus, http.StatusConflict, "wrong_status"},
+	{order.ErrInFlight, http.StatusConflict, "in_flight"},
+	{order.ErrReferenceUsed, http.StatusConflict, "reference_used"},
 }
 
 // statusClientGone is nginx's status for a caller who did not wait. Only metrics see it.

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"net/netip"
+	"path/filepath"
+	"time"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/order"
+	"github.com/pawl/pawl/internal/order/alipay"
+	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/order/wechatpay"
+)
+
+// Orders is the section orders. A zero field has the default that [order.Config] gives.
+type Orders struct {
+	Alipay          *alipay.Config      `json:"alipay"`
+	WeChatPay       *wechatpay.Config   `json:"wechatpay"`
+	Providers       map[string]Provider `json:"providers"`
+	Notify          string              `json:"notify"`
+	CloseAfter      pawl.Duration       `json:"close_after"`
+	UnpaidPerClient int                 `json:"unpaid_per_client"`
+	LowStock        int                 `json:"low_stock"`
+
+	// source, if set, gives the line of a key whose file turns out to be wrong.
+	source *document
+}
+
+// Provider is an [order.Provider].
+type Provider struct {
+	URL         string          `json:"url"`
+	QueryURL    string          `json:"query_url"`
+	Secret      string          `json:"secret"`
+	Timeout     pawl.Duration   `json:"timeout"`
+	Idempotent  bool            `json:"idempotent"`
+	Concurrency int             `json:"concurrency"`
+	Retry       []pawl.Duration `json:"retry"`
+	Quiet       pawl.Duration   `json:"quiet"`
+	PendingFor  pawl.Duration   `json:"pending_for"`
+}
+
+// Service returns the service's configuration, less its address, zone and channels.
+func (o Orders) Service() order.Config {
+	service := order.Config{
+		Notify: o.Notify, CloseAfter: time.Duration(o.CloseAfter), UnpaidPerClient: o.UnpaidPerClient, LowStock: o.LowStock,
+		Providers: map[string]order.Provider{},
+	}
+	for name, p := range o.Providers {
+		service.Providers[name] = order.Provider{
+			URL: p.URL, QueryURL: p.QueryURL, Secret: p.Secret, Timeout: time.Duration(p.Timeout), Idempotent: p.Idempotent,
+			Concurrency: p.Concurrency, Retry: durations(p.Retry), Quiet: time.Duration(p.Quiet), PendingFor: time.Duration(p.PendingFor),
+		}
+	}
+	return service
+}
+
+// durations keeps an empty list apart from none, which has a default.
+func durations(list []pawl.Duration) []time.Duration {
+	if list == nil {
+		return nil
+	}
+	gaps := make([]time.Duration, len(list))
+	for i, gap := range list {
+		gaps[i] = time.Duration(gap)
+	}
+	return gaps
+}
+
+// ChannelNames lists the payment channels that are configured. The first is the default.
+func (o Orders) ChannelNames() (names []string) {
+	if o.Alipay != nil {
+		names = append(names, pay.Alipay)
+	}
+	if o.WeChatPay != nil {
+		names = append(names, pay.WeChatPay)
+	}
+	return names
+}
+
+// Channel reads the keys of one of [Orders.ChannelNames]. [Load] does not, so
+// that commands which take no payments need no access to them.
+func (o Orders) Channel(name string, env pay.Env) (channel pay.Keyed, err error) {
+	if name == pay.Alipay {
+		channel, err = alipay.New(*o.Alipay, env)
+	} else {
+		channel, err = wechatpay.New(*o.WeChatPay, env)
+	}
+	if err = input.Within("orders."+name, err); o.source != nil {
+		err = o.source.locate(err)
+	}
+	return channel, err
+}
+
+func (c *Config) checkOrders(source *document) error {
+	o := &c.Orders
+	err := o.Service().Check()
+	if o.Alipay != nil {
+		o.source = source
+		o.Alipay.Resolve(filepath.Dir(c.File))
+		err = cmp.Or(err, input.Within(pay.Alipay, o.Alipay.Check()))
+	}
+	if o.WeChatPay != nil {
+		o.source = source
+		o.WeChatPay.Resolve(filepath.Dir(c.File))
+		err = cmp.Or(err, input.Within(pay.WeChatPay, o.WeChatPay.Check()))
+	}
+	return input.Within("orders", err)
+}
+
+// Networks returns the ranges of [Public.Proxies].
+func (p Public) Networks() (ranges []netip.Prefix) {
+	for _, proxy := range p.Proxies {
+		ranges = append(ranges, proxy.Prefix)
+	}
+	return ranges
+}
+
+// Network is an IP address, or a range of them.
+type Network struct{ netip.Prefix }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (n *Network) UnmarshalText(text []byte) error {
+	if one, err := netip.ParseAddr(string(text)); err == nil {
+		n.Prefix = netip.PrefixFrom(one.Unmap(), one.Unmap().BitLen())
+	} else if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
+		return errors.New("must be an IP address, or a range such as 10.0.0.0/8")
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"context"
+
+	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/order"
+	"github.com/pawl/pawl/internal/server/operator"
+)
+
+// ExternalPayment says that the shop has taken an order's amount elsewhere.
+type ExternalPayment struct {
+	Reference input.Exact `json:"reference" doc:"The payment's own number. It pays for one order, once."`
+}
+
+// OrderRefund asks for money to be returned.
+type OrderRefund struct {
+	Payment input.Exact `json:"payment,omitempty" doc:"The id of one of the order's payments. The default is the one that paid for it."`
+}
+
+// OrderDelivery says that an order was delivered in some other way.
+type OrderDelivery struct {
+	Goods string `json:"goods,omitempty" doc:"Shown to the buyer."`
+}
+
+func (a *API) orderActionRoutes() {
+	onID := func(act func(context.Context, string) (order.Order, error)) func(*call, *none) (order.Order, error) {
+		return func(c *call, _ *none) (order.Order, error) { return act(c.ctx, c.path("id")) }
+	}
+	handleOrderAction(a, admins, "paid", operator.MarkOrderPaid, "markOrderPaid", "Record a payment that was taken elsewhere",
+		func(c *call, in *ExternalPayment) (order.Order, error) {
+			return a.Orders.MarkPaid(c.ctx, c.path("id"), string(in.Reference))
+		})
+	handleOrderAction(a, shops, "cancel", operator.CancelOrder, "cancelOrder", "Close an unpaid order, and free its item",
+		onOrder(func(c *call, o order.Order) (order.Order, error) {
+			if err := c.key.Permit(apikey.Order, o.SKU); err != nil {
+				return order.Order{}, err
+			}
+			return a.Orders.Cancel(c.ctx, o.ID)
+		}))
+	handleOrderAction(a, admins, "refund", operator.RefundOrder, "refundOrder", "Return an order's money",
+		func(c *call, in *OrderRefund) (order.Order, error) {
+			if in.Payment != "" {
+				return a.Orders.RefundPayment(c.ctx, c.path("id"), string(in.Payment))
+			}
+			return a.Orders.Refund(c.ctx, c.path("id"))
+		})
+	handleOrderAction(a, admins, "retry", operator.RetryOrder, "retryOrder", "Start a stopped fulfilment or refund again", onID(a.Orders.Retry))
+	handleOrderAction(a, admins, "fulfilled", operator.MarkOrderFulfilled, "markOrderFulfilled", "Record that an order was delivered in some other way",
+		func(c *call, in *OrderDelivery) (order.Order, error) {
+			return a.Orders.MarkFulfilled(c.ctx, c.path("id"), in.Goods)
+		})
+	handleOrderAction(a, admins, "refunded", operator.MarkOrderRefunded, "markOrderRefunded", "Record a refund that was made by hand", onID(a.Orders.MarkRefunded))
+	handleOrderAction(a, admins, "dismiss", operator.DismissProblem, "dismissOrder", "End the problems that only ask a person to look", onID(a.Orders.Dismiss))
+}
+
+// handleOrderAction adds a route that acts on an order, and logs who did.
+func handleOrderAction[In any](a *API, who access, name string, logged operator.Action, id, summary string, act func(*call, *In) (order.Order, error)) {
+	handle(a, who, route{pattern: "POST /v1/orders/{id}/" + name, id: id, summary: summary}, func(c *call, in *In) (order.Order, error) {
+		changed, err := act(c, in)
+		return c.shown(changed), c.operator().Record(c.ctx, logged, c.path("id"), err)
+	})
+}
