@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/pawl/pawl/db"
@@ -36,7 +37,7 @@ const (
 )
 
 // Alert is one piece of trouble. Its text leaves the building, so it must hold
-// no secret and no payload. Text that is too long is cut.
+// no secret and no payload. Long text is cut, and a URL in it is cut to its host.
 type Alert struct {
 	Kind Kind
 	// Subject names the thing in trouble, such as an order's id, a pool or a file.
@@ -45,7 +46,7 @@ type Alert struct {
 	Text string
 	// Chinese is Text in Chinese. If it is empty, Text serves for both.
 	Chinese string
-	// Path is the console's page about it, such as "/console/orders/42". It may be empty.
+	// Path is the console's page about it, escaped, such as "/console/orders/42". It may be empty.
 	Path string
 	// Key, unless it is empty, names the trouble: after this alert, others of
 	// its Kind with this Key are dropped for as long as Quiet, on every node.
@@ -53,6 +54,14 @@ type Alert struct {
 	// Quiet is a day if it is zero.
 	Quiet time.Duration
 }
+
+// These are in bytes.
+const (
+	maxSubject = 200
+	maxText    = 700
+)
+
+var consolePath = regexp.MustCompile(`^/console/[\w./?=&%:+~-]{0,400}$`)
 
 // Raise stores an alert, which then reaches every destination within a minute.
 // It makes no outside call. It does nothing if s is nil or has no destination,
@@ -93,8 +102,11 @@ func (s *Service) raise(ctx context.Context, on query.On, a Alert) error {
 func (s *Service) rowOf(a Alert) alertRow {
 	now := s.store.Now()
 	row := alertRow{
-		at: now.UnixMilli(), kind: string(a.Kind), subject: query.Raw(a.Subject),
-		english: query.Raw(a.Text), chinese: query.Raw(a.Chinese), path: query.Raw(a.Path),
+		at: now.UnixMilli(), kind: string(a.Kind), subject: query.Raw(oneLine(a.Subject, maxSubject)),
+		english: query.Raw(oneLine(hideURLs(a.Text), maxText)), chinese: query.Raw(oneLine(hideURLs(a.Chinese), maxText)),
+	}
+	if consolePath.MatchString(a.Path) {
+		row.path = query.Raw(a.Path)
 	}
 	if a.Key != "" {
 		digest := sha256.Sum256([]byte(string(a.Kind) + "\x00" + a.Key))

@@ -64,3 +64,7 @@ func (r redactor) excerpt(text string) string {
 	}
 	return line
 }
+
+// Redact returns the start of text, as one line without the secret or the
+// private parts of u. It is for senders that sign in another way.
+func Redact(u *url.URL, secret, text string) string { return newRedactor(u, secret).excerpt(text) }
