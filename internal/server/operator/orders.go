@@ -1,6 +1,6 @@
 package operator
 
-// What operators do to the shop. The target is an order's id, a product's SKU or a pool's name.
+// What operators do to the shop. The target is an order's id or a product's SKU.
 const (
 	MarkOrderPaid      Action = "mark order paid"
 	CancelOrder        Action = "cancel order"
@@ -12,7 +12,4 @@ const (
 	DismissProblem     Action = "dismiss problem"
 	SetProduct         Action = "set product"
 	DeleteProduct      Action = "delete product"
-	ImportStock        Action = "import stock"
-	RemoveStock        Action = "remove stock"
-	ConfigurePool      Action = "configure pool"
 )
