@@ -16,7 +16,7 @@ type ExternalPayment struct {
 
 // OrderRefund asks for money to be returned.
 type OrderRefund struct {
-	Payment input.Exact `json:"payment,omitempty" doc:"The id of one of the order's payments. The default is the one that paid for it."`
+	Payment *input.Exact `json:"payment,omitempty" doc:"The id of one of the order's payments. The default is the one that paid for it."`
 }
 
 // OrderDelivery says that an order was delivered in some other way.
@@ -41,8 +41,8 @@ func (a *API) orderActionRoutes() {
 		}))
 	handleOrderAction(a, admins, "refund", operator.RefundOrder, "refundOrder", "Return an order's money",
 		func(c *call, in *OrderRefund) (order.Order, error) {
-			if in.Payment != "" {
-				return a.Orders.RefundPayment(c.ctx, c.path("id"), string(in.Payment))
+			if in.Payment != nil {
+				return a.Orders.RefundPayment(c.ctx, c.path("id"), string(*in.Payment))
 			}
 			return a.Orders.Refund(c.ctx, c.path("id"))
 		})

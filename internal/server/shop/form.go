@@ -96,7 +96,7 @@ func (p *Pages) takeForm(w http.ResponseWriter, r *http.Request) error {
 	}
 	f.Ticket = ticket
 	request, visitor := f.request(), p.visitor(r)
-	if !p.pacer.allow(visitor, request.Key) {
+	if !p.pacer.allow(visitor, request.Key, p.Now()) {
 		return f.refuse(w, http.StatusTooManyRequests, f.Words.TooFast)
 	}
 	placed, _, err := p.Orders.PlacePublic(r.Context(), request, visitor)

@@ -75,13 +75,13 @@ func newPacer() pacer {
 
 // allow counts a form. More clicks on the last one are free: the answer to the
 // final click is the one that the buyer sees, and it must lead to their order.
-func (p pacer) allow(visitor netip.Addr, form string) bool {
+func (p pacer) allow(visitor netip.Addr, form string, now time.Time) bool {
 	v, _ := p.visitors.ComputeIfAbsent(visitor, func() (*pace, bool) {
 		return &pace{limiter: rate.NewLimiter(rate.Every(postGap), postBurst)}, false
 	})
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if form != v.last && !v.limiter.Allow() {
+	if form != v.last && !v.limiter.AllowN(now, 1) {
 		return false
 	}
 	v.last = form
