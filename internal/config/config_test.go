@@ -82,7 +82,7 @@ schedules:
 		{c.Listen, ":9000"},
 		{c.Migrate, false},
 		{*c.TLS, TLS{filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")}},
-		{c.Public, Public{":8080", "https://example.com", true}},
+		{fmt.Sprintln(c.Public.Listen, c.Public.URL, c.Public.Workers), ":8080 https://example.com true\n"},
 		{*mail.Deliver.Webhook, Webhook{"http://app/hooks/8", os.Getenv("SECRET"), pawl.Duration(5 * time.Second)}},
 		{fmt.Sprint(mail.Retry.Gaps, mail.Concurrency, mail.Rate), "[1m 5m] 8 100/s"},
 		{fmt.Sprint(push.Retry.Gaps, push.Retry.Attempts, push.Retry.Factor, push.Rate), "[] 10 1.5 100/s"},
