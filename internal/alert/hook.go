@@ -24,7 +24,7 @@ type hookMessage struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	// Text is for a receiver that passes it on to a chat.
-	Text   string   `json:"text"`
+	Text   string        `json:"text"`
 	Alerts []LoggedAlert `json:"alerts"`
 }
 
