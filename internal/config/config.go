@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/input"
 )
@@ -46,6 +47,8 @@ type Config struct {
 	States    map[string]Machine  `json:"states"`
 	WeChat    article.Config      `json:"wechat"`
 	Orders    Orders              `json:"orders"`
+	Alerts    alert.Destinations  `json:"alerts"`
+	Alerting  alert.Rules         `json:"alerting"`
 
 	// File is the path that was read, or empty if there was none.
 	File string  `json:"-"`
@@ -111,7 +114,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat(), c.checkOrders(doc)); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat(), c.checkAlerts(), c.checkOrders(doc)); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

@@ -52,6 +52,7 @@ func checks(cfg *config.Config) []check {
 	}
 	all = append(all, stateChecks(cfg)...)
 	all = append(all, articleChecks(cfg)...)
+	all = append(all, alertChecks(cfg)...)
 	all = append(all, orderChecks(cfg)...)
 	return all
 }

@@ -17,6 +17,7 @@ func (n *node) openConsole() {
 	pages.ShowStatuses(n.api.Machines)
 	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
 	pages.ShowArticles(n.api.Articles)
+	pages.ShowAlerts(n.alerts)
 	if n.redis != nil {
 		pages.WatchRedis(n.redis, n.config.Locks.InRedis())
 	}

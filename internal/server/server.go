@@ -16,6 +16,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/connect"
@@ -58,6 +59,9 @@ type node struct {
 	// secrets is nil on a shared database that was given no secret key.
 	secrets *seal.Key
 	orders  *order.Service
+	alerts  *alert.Service
+	// listening is the host and port of the main port.
+	listening string
 	// ownURL is the address of the public port, or else of the main one.
 	ownURL string
 	// elsewhere has the other databases in which users' tables are.
@@ -82,6 +86,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		return err
 	}
 	n.ownURL = n.addressOf(cmp.Or(public, main)).URL
+	n.listening = main.Addr().String()
 	if err := n.assemble(ctx); err != nil {
 		return err
 	}
@@ -134,6 +139,9 @@ func (n *node) assemble(ctx context.Context) error {
 		return err
 	}
 	measures.WatchQueues(n.engine)
+	if err := n.openAlerts(ctx, measures); err != nil {
+		return err
+	}
 	if err := n.openStock(ctx, measures); err != nil {
 		return err
 	}
@@ -161,6 +169,7 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.alertOfArticles(articles)
 	if err := n.openOrders(ctx, measures); err != nil {
 		return err
 	}

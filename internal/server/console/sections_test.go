@@ -13,6 +13,7 @@ import (
 // features add their pages to a site, by the name of the method that does it.
 // What a route's wildcards name should exist under the name "1".
 var features = map[string]func(*site){
+	"ShowAlerts":   func(s *site) { addAlerts(s) },
 	"ShowArticles": func(s *site) { addArticles(s) },
 	"ShowLocks":    func(s *site) { s.ShowLocks(must(lock.New(s.t.Context(), s.Engine.Store())), false) },
 	"ShowStatuses": func(s *site) {
