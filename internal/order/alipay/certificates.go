@@ -17,7 +17,6 @@ const (
 	methodDownload = "alipay.open.app.alipaycert.download"
 	// probeOrder is no order's id. The answer to a query for it names Alipay's present certificate.
 	probeOrder = "pawl_certificate_check"
-	maxKept    = 3
 )
 
 // Refresh implements [pay.Keyed].
@@ -61,7 +60,10 @@ func (c *Channel) fetch(ctx context.Context, serial string, known []*x509.Certif
 			return nil, answer.unverified(methodQuery, "it names no certificate")
 		}
 	}
-	if serial == serials(k.alipay.Certificate) || slices.ContainsFunc(known, named(serial)) {
+	// Only the present certificate is kept, since the last one may have been replaced for good reason.
+	if serial == serials(k.alipay.Certificate) {
+		return nil, nil
+	} else if slices.ContainsFunc(known, named(serial)) {
 		return known, nil
 	}
 	// This answer may be signed by the very key that it carries. The roots vouch for it instead.
@@ -77,7 +79,7 @@ func (c *Channel) fetch(ctx context.Context, serial string, known []*x509.Certif
 	if err != nil {
 		return nil, pay.Fail(methodDownload, pay.ErrRefused, "the certificate %v", err)
 	}
-	return append([]*x509.Certificate{certificate}, known[:min(len(known), maxKept-1)]...), nil
+	return []*x509.Certificate{certificate}, nil
 }
 
 func named(serial string) func(*x509.Certificate) bool {

@@ -162,7 +162,7 @@ func (c *Channel) Refund(ctx context.Context, r pay.Refund) (pay.RefundState, er
 	content.RefundAmount, content.RefundReason = pay.FormatYuan(r.Amount), pay.Clean(r.Reason, 256)
 	a, err := c.call(ctx, methodRefund, content, nil)
 	switch {
-	case errors.Is(err, pay.ErrRefused):
+	case errors.Is(err, pay.ErrClosed), pay.Code(err) == "ACQ.TRADE_STATUS_ERROR":
 		// The trade may be closed by this very refund, whose answer was lost.
 		state, failure := c.QueryRefund(ctx, r)
 		if state == pay.RefundDone || failure != nil && !errors.Is(failure, pay.ErrRefused) {
@@ -182,11 +182,15 @@ func (c *Channel) QueryRefund(ctx context.Context, r pay.Refund) (pay.RefundStat
 	if err := r.Check(methodRefundQuery); err != nil {
 		return "", err
 	}
-	switch a, err := c.call(ctx, methodRefundQuery, refundRequest(r), nil); {
+	a, err := c.call(ctx, methodRefundQuery, refundRequest(r), nil)
+	switch {
 	case err != nil && pay.Code(err) != noSuchTrade:
 		return "", err
-	case err == nil && a.RefundStatus == "REFUND_SUCCESS":
-		return pay.RefundDone, nil
+	case err != nil || a.RefundStatus != "REFUND_SUCCESS":
+		return pay.RefundAbsent, nil
 	}
-	return pay.RefundAbsent, nil
+	if amount, err := pay.ParseYuan(a.RefundAmount.String()); err == nil && amount != r.Amount {
+		return "", pay.Fail(methodRefundQuery, pay.ErrRefused, "the refund's id was used for another amount")
+	}
+	return pay.RefundDone, nil
 }

@@ -48,6 +48,7 @@ type answer struct {
 	FundChange   string      `json:"fund_change"`
 	OutRequestNo string      `json:"out_request_no"`
 	RefundStatus string      `json:"refund_status"`
+	RefundAmount json.Number `json:"refund_amount"`
 	CertContent  string      `json:"alipay_cert_content"`
 
 	// signed is the inner object as it came, and serial names the certificate.

@@ -20,8 +20,8 @@ const MaxBody = 256 << 10
 // Channel is one merchant account at one provider. It is safe for concurrent use.
 //
 // An order id is 6 to 32 letters, digits or underscores, and a refund id 1 to
-// 64. Each call to the provider is made once, within 10 seconds, and may be
-// repeated with the same arguments. Its error matches exactly one of
+// 64. A request to the provider gets 10 seconds, and is not retried. Any call may
+// be repeated with the same arguments. Its error matches exactly one of
 // [ErrUnknown], [ErrLater] and [ErrRefused].
 type Channel interface {
 	// Name is [Alipay] or [WeChatPay].
@@ -85,8 +85,7 @@ const (
 	// Paid is the only state that proves a payment. Query also gives it for an
 	// Alipay trade that is refunded in part.
 	Paid State = "paid"
-	// Closed cannot be paid. Query also gives it for an Alipay trade that is
-	// refunded in full and has no time of payment.
+	// Closed was not paid, and no longer can be.
 	Closed State = "closed"
 	// Refunded was paid, and a refund of all or part of it has been made or begun.
 	Refunded State = "refunded"

@@ -19,9 +19,9 @@ type Env struct {
 
 // Trouble is a fault with keys that needs a person. It holds no secret.
 type Trouble struct {
-	// Key is the same for the same fault, on any node.
-	Key  string
-	Text string
+	// Field is the key's place in the configuration.
+	Field         string
+	Text, Chinese string
 }
 
 // Shelf keeps downloaded certificates for other nodes and for the next start.

@@ -35,9 +35,8 @@ func blocks(file []byte) (all [][]byte) {
 	}
 	for _, piece := range pieces {
 		text := strings.TrimRight(litter.ReplaceAllString(string(piece[1]), ""), "=")
-		if der, err := base64.RawStdEncoding.DecodeString(text); err == nil {
-			all = append(all, der)
-		}
+		der, _ := base64.RawStdEncoding.DecodeString(text) // damage shows when it is parsed
+		all = append(all, der)
 	}
 	return append(all, file)
 }
@@ -54,8 +53,9 @@ func privateKeyIn(file []byte) crypto.PrivateKey {
 	return nil
 }
 
+// publicKeyIn reads only the first block, or the authority of a damaged certificate would take its place.
 func publicKeyIn(file []byte) (crypto.PublicKey, *x509.Certificate) {
-	for _, der := range blocks(file) {
+	for _, der := range [][]byte{blocks(file)[0], file} {
 		if key, err := x509.ParsePKIXPublicKey(der); err == nil {
 			return key, nil
 		}

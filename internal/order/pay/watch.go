@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/input"
 )
 
@@ -22,7 +21,7 @@ const (
 	lookEvery = 100 * time.Millisecond
 	// pairingTime is how long a key and its certificate may disagree with no alert.
 	pairingTime = 30 * time.Second
-	remindEvery = time.Hour
+	remindEvery = 24 * time.Hour
 	maxKeyFile  = 256 << 10
 )
 
@@ -155,16 +154,10 @@ func (w *Watched[T]) report(ctx context.Context, now time.Time, err error) {
 	}
 	w.nextAlert = now.Add(pairingTime)
 	if w.env.Raise(ctx, Trouble{
-		Key:  w.section + "." + w.files[0].Field,
-		Text: fmt.Sprintf("%s.%s. The key from before stays in use, but Pawl will not start again until this is mended.", w.section, describe(err)),
+		Field:   w.section + "." + w.files[0].Field,
+		Text:    fmt.Sprintf("%s.%v. The key from before stays in use, but Pawl will not start again until this is mended.", w.section, err),
+		Chinese: fmt.Sprintf("新的密钥文件无法使用，仍在使用原来的密钥；修复之前 Pawl 无法重新启动。%s.%v", w.section, err),
 	}) {
 		w.nextAlert = now.Add(remindEvery)
 	}
-}
-
-func describe(err error) string {
-	if invalid, ok := errors.AsType[*pawl.InvalidError](err); ok {
-		return invalid.Field + " " + invalid.Reason
-	}
-	return err.Error()
 }

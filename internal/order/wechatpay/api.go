@@ -92,14 +92,19 @@ func decode(call string, body []byte, result any) error {
 	return nil
 }
 
+var staleSerial = pay.Trouble{
+	Field:   section + ".serial",
+	Text:    "private_key has changed, and WeChat Pay refuses it with the old serial. The key from before stays in use. Set the new serial, or cert in its place, and restart.",
+	Chinese: "private_key 已更换，但 serial 仍是旧的，微信支付拒绝了新密钥。仍在使用原来的密钥。请填写新的 serial（或改用 cert）后重启。",
+}
+
 // exchange returns a 2xx answer that is not yet verified.
 func (c *Channel) exchange(ctx context.Context, call, method, path string, body []byte) (pay.Answer, error) {
 	answer, err := c.send(ctx, c.merchant.Get(ctx), call, method, path, body)
 	// A new key has a new serial, and the one in the configuration cannot change with the file.
 	if old := c.merchant.Previous(); old != nil && c.config.Cert == "" && hasCode(err, "SIGN_ERROR") {
-		if answer, err = c.send(ctx, *old, call, method, path, body); !hasCode(err, "SIGN_ERROR") && c.staleSerial.AllowN(c.env.Time(), 1) {
-			c.env.Raise(ctx, pay.Trouble{Key: section + ".serial", Text: section + ".private_key has changed, and WeChat Pay refuses it with the old serial. " +
-				"The key from before stays in use. Set the new serial, or cert in its place, and restart."})
+		if answer, err = c.send(ctx, *old, call, method, path, body); !hasCode(err, "SIGN_ERROR") && c.reminders.AllowN(c.env.Time(), 1) {
+			c.env.Raise(ctx, staleSerial)
 		}
 	}
 	return answer, err

@@ -27,9 +27,9 @@ type Channel struct {
 	merchant   *pay.Watched[signer]
 	configured []configuredKey
 	// preferred is the public key with which answers are asked to be signed, if there is one.
-	preferred   string
-	downloaded  *pay.Certificates
-	staleSerial *rate.Limiter
+	preferred  string
+	downloaded *pay.Certificates
+	reminders  *rate.Limiter
 }
 
 // New checks the configuration and reads the keys. It makes no call.
@@ -38,7 +38,7 @@ func New(config Config, env pay.Env) (*Channel, error) {
 		return nil, err
 	}
 	config.URL = strings.TrimRight(cmp.Or(config.URL, defaultURL), "/")
-	c := &Channel{config: config, env: env, staleSerial: rate.NewLimiter(rate.Every(time.Hour), 1)}
+	c := &Channel{config: config, env: env, reminders: rate.NewLimiter(rate.Every(time.Hour), 1)}
 	c.downloaded = pay.NewCertificates(env, pay.WeChatPay+" "+config.MchID+" "+config.URL, c.fetch)
 	if err := c.watchKeys(); err != nil {
 		return nil, err
