@@ -13,7 +13,9 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/seal"
 	"github.com/pawl/pawl/state"
+	"github.com/pawl/pawl/stock"
 )
 
 var errUnwritten = errors.New("not written yet")
@@ -26,7 +28,9 @@ func (s *Service) canSell(Product) error { return nil }
 
 // Parts are the other parts of Pawl that orders use.
 type Parts struct {
-	// Stock and Seal go here.
+	Stock *stock.Stock
+	// Key seals the goods that providers return. It is nil if no secret key was given.
+	Key    *seal.Key
 	Alerts *alert.Service
 	Log    *slog.Logger
 }

@@ -20,7 +20,8 @@ type Config struct {
 	PublicURL string
 	// Zone is where the days of [Service.Totals] begin: UTC.
 	Zone *time.Location
-	// CloseAfter is how long an order waits for payment: 15m.
+	// CloseAfter is how long an order waits for payment: 15m. At a channel it is at
+	// most 2h, as long as a QR code lasts.
 	CloseAfter time.Duration
 	// Notify names a queue that gets each change of status, in order for each order.
 	Notify string
@@ -30,8 +31,6 @@ type Config struct {
 	Providers map[string]Provider
 	// UnpaidPerClient is how many unpaid orders one address may have from the public form: 3.
 	UnpaidPerClient int
-	// LowStock is the number of free items at which a pool is low: 10. With -1 no pool ever is.
-	LowStock int
 }
 
 // Provider is an upstream that delivers orders.
@@ -61,7 +60,6 @@ func (c Config) withDefaults() Config {
 	c.Zone = cmp.Or(c.Zone, time.UTC)
 	c.CloseAfter = cmp.Or(c.CloseAfter, 15*time.Minute)
 	c.UnpaidPerClient = cmp.Or(c.UnpaidPerClient, 3)
-	c.LowStock = cmp.Or(c.LowStock, 10)
 	return c
 }
 
@@ -85,7 +83,6 @@ func (c Config) Check() error {
 	err := cmp.Or(
 		checkSpan("close_after", c.CloseAfter, time.Second, 7*day),
 		checkCount("unpaid_per_client", c.UnpaidPerClient, 1, 1_000_000),
-		checkCount("low_stock", c.LowStock, -1, 1_000_000),
 		statusMachine(c.Notify).Check(),
 	)
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
