@@ -12,22 +12,22 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 func plainConfig() Config {
-	return Config{AppID: "2021", SellerID: "2088", PrivateKey: paytest.Private("app"), AlipayKey: paytest.Public("alipay")}
+	return Config{AppID: "2021", SellerID: "2088", PrivateKey: testpay.Private("app"), AlipayKey: testpay.Public("alipay")}
 }
 
 const paid = "app_id=2021&out_trade_no=order1&seller_id=2088&total_amount=20&trade_no=T1&trade_status=TRADE_SUCCESS"
 
 func signedForm(fields string) string {
-	form := paytest.Must(url.ParseQuery(fields))
-	return fields + "&sign_type=RSA2&sign=" + url.QueryEscape(paytest.Must(pay.Sign(paytest.Key("alipay"), signedText(form))))
+	form := testpay.Must(url.ParseQuery(fields))
+	return fields + "&sign_type=RSA2&sign=" + url.QueryEscape(testpay.Must(pay.Sign(testpay.Key("alipay"), signedText(form))))
 }
 
 func TestNotificationsNameTheFailingStep(t *testing.T) {
-	c := paytest.Must(New(plainConfig(), pay.Env{Transport: paytest.Down}))
+	c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Down}))
 	changed := func(old, with string) string { return signedForm(strings.Replace(paid, old, with, 1)) }
 	for body, want := range map[string]pay.Step{
 		signedForm(paid):                                     "",
@@ -45,14 +45,14 @@ func TestNotificationsNameTheFailingStep(t *testing.T) {
 		changed("&trade_no=T1", ""):                          pay.StepContent,
 		signedForm(paid + "&refund_fee=some"):                pay.StepContent,
 	} {
-		if _, err := c.Verify(t.Context(), nil, []byte(body)); paytest.Step(err) != want {
+		if _, err := c.Verify(t.Context(), nil, []byte(body)); testpay.Step(err) != want {
 			t.Errorf("%.150s: want %q, got %v", body, want, err)
 		}
 	}
 }
 
 func TestAnyOneMarkMakesARefund(t *testing.T) {
-	c := paytest.Must(New(plainConfig(), pay.Env{Transport: paytest.Down}))
+	c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Down}))
 	for mark, want := range map[string]pay.State{
 		"refund_fee=0.00": pay.Paid, "out_biz_no=": pay.Paid,
 		"refund_fee=0.01": pay.Refunded, "out_biz_no=r1": pay.Refunded, "gmt_refund=2021-07-14+09:51:36.631": pay.Refunded,
@@ -64,10 +64,10 @@ func TestAnyOneMarkMakesARefund(t *testing.T) {
 }
 
 // pki has an authority for Alipay's certificates and another for merchants', as the real one does.
-type pki struct{ root, forAlipay, forApps, alipay, app paytest.Certificate }
+type pki struct{ root, forAlipay, forApps, alipay, app testpay.Certificate }
 
 func newPKI() (p pki) {
-	p.root = paytest.Certificate{}.Issue("root", "root", func(c *x509.Certificate) { c.IsCA, c.BasicConstraintsValid = true, true })
+	p.root = testpay.Certificate{}.Issue("root", "root", func(c *x509.Certificate) { c.IsCA, c.BasicConstraintsValid = true, true })
 	p.forAlipay, p.forApps = p.root.Issue("class 2", "authority"), p.root.Issue("class 1", "authority")
 	p.alipay, p.app = p.forAlipay.Issue("Alipay", "alipay"), p.forApps.Issue("app", "app")
 	return p
@@ -83,21 +83,21 @@ func TestMisconfigurationsSayWhatToDo(t *testing.T) {
 	p := newPKI()
 	for want, change := range map[string]func(*Config){
 		"seller_id is required":                func(c *Config) { c.SellerID = "" },
-		"alipay_key is the app's own":          func(c *Config) { c.AlipayKey, c.AppCert, c.RootCert = paytest.Public("app"), "", "" },
+		"alipay_key is the app's own":          func(c *Config) { c.AlipayKey, c.AppCert, c.RootCert = testpay.Public("app"), "", "" },
 		"give Alipay's":                        func(c *Config) { c.AlipayKey = c.AppCert },
-		"alipay_key must be a certificate":     func(c *Config) { c.AlipayKey = paytest.Public("alipay") },
+		"alipay_key must be a certificate":     func(c *Config) { c.AlipayKey = testpay.Public("alipay") },
 		"alipay_key is a root":                 func(c *Config) { c.AlipayKey = c.RootCert },
 		"app_cert needs root_cert":             func(c *Config) { c.RootCert = "" },
 		"app_cert is not the certificate of":   func(c *Config) { c.AppCert = c.AlipayKey },
 		"root_cert holds no RSA root":          func(c *Config) { c.RootCert = c.AppCert },
-		"private_key holds a public key":       func(c *Config) { c.PrivateKey = paytest.Public("app") },
+		"private_key holds a public key":       func(c *Config) { c.PrivateKey = testpay.Public("app") },
 		"private_key (app.pem) cannot be read": func(c *Config) { c.PrivateKey = "app.pem" },
 		"gateway must be":                      func(c *Config) { c.Gateway = "openapi.example/gateway.do" },
 		"checkout must be":                     func(c *Config) { c.Checkout = "wap" },
 	} {
 		config := p.config()
 		change(&config)
-		if _, err := New(config, pay.Env{Transport: paytest.Down}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New(config, pay.Env{Transport: testpay.Down}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -105,10 +105,10 @@ func TestMisconfigurationsSayWhatToDo(t *testing.T) {
 
 func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 	p := newPKI()
-	falseAuthority := paytest.Certificate{}.Issue("root", "stranger").Issue("class 2", "stranger")
+	falseAuthority := testpay.Certificate{}.Issue("root", "stranger").Issue("class 2", "stranger")
 	merchant := p.forApps.Issue("another app", "stranger")
 	expired := func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
-	for why, chain := range map[string][]paytest.Certificate{
+	for why, chain := range map[string][]testpay.Certificate{
 		"":                 {p.forAlipay.Issue("Alipay", "stranger")},
 		"is valid only":    {p.forAlipay.Issue("Alipay", "stranger", expired), p.forAlipay},
 		"lead to a root":   {falseAuthority.Issue("Alipay", "stranger"), falseAuthority},
@@ -119,11 +119,11 @@ func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 		for _, c := range chain {
 			file += c.PEM()
 		}
-		c := paytest.Must(New(p.config(), pay.Env{Transport: paytest.Provider(func(r *http.Request) (int, http.Header, string) {
+		c := testpay.Must(New(p.config(), pay.Env{Transport: testpay.Provider(func(r *http.Request) (int, http.Header, string) {
 			inner := fmt.Sprintf(`{"code":"10000","out_trade_no":"order1","trade_no":"T1","trade_status":"TRADE_SUCCESS","total_amount":0.29,"alipay_cert_content":%q}`,
 				base64.StdEncoding.EncodeToString([]byte(file)))
 			return 200, nil, fmt.Sprintf(`{"%s_response":%s,"alipay_cert_sn":%q,"sign":%q}`,
-				strings.ReplaceAll(r.FormValue("method"), ".", "_"), inner, serials(chain[0].Certificate), paytest.Must(pay.Sign(chain[0].Key, []byte(inner))))
+				strings.ReplaceAll(r.FormValue("method"), ".", "_"), inner, serials(chain[0].Certificate), testpay.Must(pay.Sign(chain[0].Key, []byte(inner))))
 		})}))
 		trade, err := c.Query(t.Context(), "order1")
 		if why == "" && (err != nil || trade.Amount != 29) || why != "" && (!errors.Is(err, pay.ErrUnknown) || !strings.Contains(err.Error(), why)) {
@@ -134,7 +134,7 @@ func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 
 func TestAnUnsignedAnswerDecidesNothing(t *testing.T) {
 	for _, member := range []string{"alipay_trade_query_response", "alipay_trade_close_response", "error_response"} {
-		c := paytest.Must(New(plainConfig(), pay.Env{Transport: paytest.Provider(func(*http.Request) (int, http.Header, string) {
+		c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Provider(func(*http.Request) (int, http.Header, string) {
 			return 200, nil, `{"` + member + `":{"code":"40004","sub_code":"ACQ.TRADE_NOT_EXIST"}}`
 		})}))
 		if _, err := c.Query(t.Context(), "order1"); !errors.Is(err, pay.ErrUnknown) {
@@ -147,11 +147,11 @@ func TestAnUnsignedAnswerDecidesNothing(t *testing.T) {
 }
 
 func FuzzMessages(f *testing.F) {
-	c := paytest.Must(New(plainConfig(), pay.Env{Transport: paytest.Down}))
+	c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Down}))
 	f.Add(paid + "&sign_type=RSA2&sign=AAAA&charset=GBK&subject=%B2%E2&refund_fee=0.00")
 	f.Add(`{"error_response":{"code":"40002","sub_msg":"` + "\xb2\xe2" + `"},"sign":"AAAA"}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		if _, err := c.Verify(t.Context(), nil, []byte(body)); paytest.Step(err) != pay.StepFormat && paytest.Step(err) != pay.StepSignature {
+		if _, err := c.Verify(t.Context(), nil, []byte(body)); testpay.Step(err) != pay.StepFormat && testpay.Step(err) != pay.StepSignature {
 			t.Errorf("got %v", err)
 		}
 		if form, err := parseForm([]byte(body)); err == nil {

@@ -45,12 +45,6 @@ func (c Config) Check() (err error) {
 	return err
 }
 
-// CheckKeys is [Config.Check], and also reads the keys as [Open] would. It makes no call.
-func (c Config) CheckKeys() error {
-	_, err := c.open(pay.Env{})
-	return err
-}
-
 func within(channel string, err error) error { return input.Within("orders."+channel, err) }
 
 func (c Config) open(env pay.Env) (all []pay.Keyed, err error) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
 	"github.com/pawl/pawl/internal/sim"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 func TestPayAndRefund(t *testing.T) {
@@ -103,9 +103,9 @@ func TestWeChatRefundsThatFail(t *testing.T) {
 	for _, status := range []string{"CLOSED", "ABNORMAL"} {
 		r.pay(status)
 		refund := pay.Refund{ID: status, OrderID: status, Amount: 2000, Total: 2000}
-		first := paytest.Must(r.Refund(t.Context(), refund))
-		notice := r.expectNotice(paytest.Must(wechat.SettleRefund(status, status)), pay.Refunded)
-		if last := paytest.Must(r.QueryRefund(t.Context(), refund)); first != pay.RefundPending || notice.Refund.State != pay.RefundFailed || last != pay.RefundFailed {
+		first := testpay.Must(r.Refund(t.Context(), refund))
+		notice := r.expectNotice(testpay.Must(wechat.SettleRefund(status, status)), pay.Refunded)
+		if last := testpay.Must(r.QueryRefund(t.Context(), refund)); first != pay.RefundPending || notice.Refund.State != pay.RefundFailed || last != pay.RefundFailed {
 			t.Errorf("%s: %s, %+v, %s", status, first, notice.Refund, last)
 		}
 	}
@@ -117,7 +117,7 @@ func TestOnlyAStoredNotificationIsAcknowledged(t *testing.T) {
 		for _, outcome := range []error{nil, pay.Reject(pay.StepAmount, "private"), errors.New("private")} {
 			shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { r.Reply(w, outcome) }))
 			notice.URL = shop.URL
-			accepted, recorder := paytest.Must(notice.Send(t.Context())), httptest.NewRecorder()
+			accepted, recorder := testpay.Must(notice.Send(t.Context())), httptest.NewRecorder()
 			shop.Close()
 			if r.Reply(recorder, outcome); accepted != (outcome == nil) || strings.Contains(recorder.Body.String(), "private") {
 				t.Errorf("%v was answered with %s", outcome, recorder.Body)
@@ -131,8 +131,8 @@ func TestAnySubjectCanBePaid(t *testing.T) {
 		for order, subject := range map[string]string{"order1": "🎁", "order2": strings.Repeat("充值卡", 100), "order3": "a&trade_status=b\n<\"c\">"} {
 			payment := r.payment(order)
 			payment.Subject = subject
-			paytest.Must(r.Begin(t.Context(), payment))
-			if got := r.expectNotice(paytest.Must(r.sim.Pay(order)), pay.Paid); strings.ContainsAny(got.Subject, "&=") {
+			testpay.Must(r.Begin(t.Context(), payment))
+			if got := r.expectNotice(testpay.Must(r.sim.Pay(order)), pay.Paid); strings.ContainsAny(got.Subject, "&=") {
 				t.Errorf("the subject came back as %q", got.Subject)
 			}
 		}
@@ -146,14 +146,14 @@ func TestAlipayPage(t *testing.T) {
 		r.open(pay.Env{})
 		payment := r.payment("order1")
 		payment.ReturnURL = r.url + "/pay/token?a=1&b=2"
-		checkout := paytest.Must(r.Begin(t.Context(), payment))
+		checkout := testpay.Must(r.Begin(t.Context(), payment))
 		page, err := http.Get(checkout.URL)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if html := paytest.Must(io.ReadAll(page.Body)); page.Body.Close() != nil || !strings.Contains(string(html), payment.Subject) || checkout.QR != "" {
+		if html := testpay.Must(io.ReadAll(page.Body)); page.Body.Close() != nil || !strings.Contains(string(html), payment.Subject) || checkout.QR != "" {
 			t.Fatalf("the provider found %q", r.sim.Rejected())
 		}
-		r.expectNotice(paytest.Must(r.sim.Pay("order1")), pay.Paid)
+		r.expectNotice(testpay.Must(r.sim.Pay("order1")), pay.Paid)
 	}
 }

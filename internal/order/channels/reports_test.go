@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
 	"github.com/pawl/pawl/internal/sim"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 // Each test here is a fault that users of other payment libraries have reported.
@@ -38,7 +38,7 @@ func TestNothingTouchesValuesBeforeTheCheck(t *testing.T) {
 	r.expectNotice(r.sim.Notices("order1")[0], pay.Unpaid)
 	r.expectNotice(paid, pay.Paid)
 	header, body := paid.Message()
-	if _, err := r.Verify(t.Context(), header, bytes.ReplaceAll(body, []byte("%22"), []byte("%26quot%3B"))); paytest.Step(err) != pay.StepSignature {
+	if _, err := r.Verify(t.Context(), header, bytes.ReplaceAll(body, []byte("%22"), []byte("%26quot%3B"))); testpay.Step(err) != pay.StepSignature {
 		t.Errorf("with the quotes of fund_bill_list escaped: %v", err)
 	}
 }
@@ -52,7 +52,7 @@ func TestALateTradeFinishedIsTheSamePayment(t *testing.T) {
 	r, alipay := alipayWith(t, asUsual)
 	first := r.expectNotice(r.pay("order1"), pay.Paid)
 	r.clock.Advance(90 * day)
-	if late := r.expectNotice(paytest.Must(alipay.Finish("order1")), pay.Paid); late.Trade != first.Trade {
+	if late := r.expectNotice(testpay.Must(alipay.Finish("order1")), pay.Paid); late.Trade != first.Trade {
 		t.Errorf("%+v, and then %+v", first, late)
 	}
 }
@@ -60,7 +60,7 @@ func TestALateTradeFinishedIsTheSamePayment(t *testing.T) {
 func TestTradeClosedIsARefundOrATimeOut(t *testing.T) {
 	r, alipay := alipayWith(t, asUsual)
 	r.pay("refunded")
-	r.expectNotice(paytest.Must(alipay.Refund("refunded", 2000)), pay.Refunded)
+	r.expectNotice(testpay.Must(alipay.Refund("refunded", 2000)), pay.Refunded)
 	r.begin("unpaid")
 	if err := alipay.Scan("unpaid"); err != nil {
 		t.Fatal(err)
@@ -77,13 +77,13 @@ func TestAnUnscannedCodeIsAbsentAndStillPayable(t *testing.T) {
 	if err := r.Close(t.Context(), "order1"); err != nil {
 		t.Fatal(err)
 	}
-	r.expectNotice(paytest.Must(alipay.Pay("order1")), pay.Paid)
+	r.expectNotice(testpay.Must(alipay.Pay("order1")), pay.Paid)
 }
 
 func TestAPaymentAndTwoRefundsAllVerify(t *testing.T) {
 	r, alipay := alipayWith(t, asUsual)
 	r.expectNotice(r.pay("order1"), pay.Paid)
-	part, rest := r.expectNotice(paytest.Must(alipay.Refund("order1", 500)), pay.Refunded), r.expectNotice(paytest.Must(alipay.Refund("order1", 1500)), pay.Refunded)
+	part, rest := r.expectNotice(testpay.Must(alipay.Refund("order1", 500)), pay.Refunded), r.expectNotice(testpay.Must(alipay.Refund("order1", 1500)), pay.Refunded)
 	if part.Event != "TRADE_SUCCESS" || part.Refund.Amount != 500 || rest.Event != "TRADE_CLOSED" || rest.Refund.Amount != 2000 {
 		t.Errorf("%+v, and then %+v", part.Refund, rest.Refund)
 	}
@@ -93,7 +93,7 @@ func TestTheMerchantsOwnCertificateIsRefusedAtStart(t *testing.T) {
 	r := newRig(t, sim.NewWeChatPay(sim.WeChatPayCertificates))
 	for _, id := range []string{"PUB_KEY_ID_01", "ABC", r.config.WeChatPay.Serial} {
 		r.config.WeChatPay.PublicKeys = map[string]string{id: filepath.Join(r.dir, "apiclient_cert.pem")}
-		if err := r.config.CheckKeys(); err == nil || !strings.HasPrefix(err.Error(), "orders.wechatpay.public_keys") || !strings.Contains(err.Error(), "merchant's own") {
+		if _, err := r.config.open(pay.Env{}); err == nil || !strings.HasPrefix(err.Error(), "orders.wechatpay.public_keys") || !strings.Contains(err.Error(), "merchant's own") {
 			t.Errorf("%s: %v", id, err)
 		}
 	}
@@ -105,7 +105,7 @@ func TestBothKindsOfWeChatKeyWorkAtOnce(t *testing.T) {
 	for range 4 {
 		header, body := paid.Message()
 		serials[header.Get("Wechatpay-Serial")] = true
-		paytest.Must(r.Verify(t.Context(), header, body))
+		testpay.Must(r.Verify(t.Context(), header, body))
 	}
 	if len(serials) != 2 {
 		t.Errorf("only %v signed", serials)
@@ -119,7 +119,7 @@ func TestWhatDecryptsMustStillVerifyAndErrorsNameTheStep(t *testing.T) {
 			sim.StrangersKey: pay.StepSignature, sim.Tampered: pay.StepSignature, sim.Unsigned: pay.StepSignature,
 			sim.Probe: pay.Step(r.pick("signature", "probe")), sim.OtherMerchant: pay.StepMerchant, sim.OtherApp: pay.StepApp,
 		} {
-			if got, err := r.verify(paytest.Must(r.sim.Forge("order1", how))); paytest.Step(err) != want || got != (pay.Notice{}) {
+			if got, err := r.verify(testpay.Must(r.sim.Forge("order1", how))); testpay.Step(err) != want || got != (pay.Notice{}) {
 				t.Errorf("forgery %d: %+v, %v", how, got, err)
 			}
 		}

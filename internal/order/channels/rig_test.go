@@ -8,8 +8,8 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
 	"github.com/pawl/pawl/internal/sim"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 type provider interface {
@@ -30,18 +30,18 @@ type rig struct {
 	sim      provider
 	config   Config
 	dir, url string
-	clock    *paytest.Clock
+	clock    *testpay.Clock
 }
 
 func newRig(t *testing.T, p provider) *rig {
 	server := httptest.NewServer(p)
-	r := &rig{t: t, sim: p, dir: t.TempDir(), url: server.URL, clock: paytest.NewClock(time.Now())}
+	r := &rig{t: t, sim: p, dir: t.TempDir(), url: server.URL, clock: testpay.NewClock(time.Now())}
 	t.Cleanup(server.Close)
 	section := "wechatpay: "
 	if _, ok := p.(*sim.Alipay); ok {
 		section = "alipay: "
 	}
-	if err := yaml.Unmarshal([]byte(section+paytest.Must(p.Config(r.dir, r.url))), &r.config); err != nil {
+	if err := yaml.Unmarshal([]byte(section+testpay.Must(p.Config(r.dir, r.url))), &r.config); err != nil {
 		t.Fatal(err)
 	}
 	r.follow(r.clock.Now)
@@ -60,7 +60,7 @@ func (r *rig) follow(now func() time.Time) {
 
 func (r *rig) open(env pay.Env) {
 	env.Now = r.clock.Now
-	r.Keyed = paytest.Must(r.config.open(env))[0]
+	r.Keyed = testpay.Must(r.config.open(env))[0]
 }
 
 // pick returns the first for Alipay, and the second for WeChat Pay.
@@ -85,7 +85,7 @@ func (r *rig) begin(order string) {
 func (r *rig) pay(order string) sim.Notice {
 	r.t.Helper()
 	r.begin(order)
-	return paytest.Must(r.sim.Pay(order))
+	return testpay.Must(r.sim.Pay(order))
 }
 
 func (r *rig) verify(n sim.Notice) (pay.Notice, error) {

@@ -16,9 +16,9 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
 	"github.com/pawl/pawl/internal/sim"
 	"github.com/pawl/pawl/internal/testdb"
+	"github.com/pawl/pawl/internal/testpay"
 	"github.com/pawl/pawl/pawltest"
 )
 
@@ -50,10 +50,10 @@ func TestAReplacedFileIsUsedAndTheOldKeyIsNot(t *testing.T) {
 	paid := r.pay("order1")
 	header, old := paid.Message()
 	r.sim.Rotate(year)
-	paytest.Must(r.sim.Config(r.dir, r.url))
+	testpay.Must(r.sim.Config(r.dir, r.url))
 	r.clock.Advance(time.Second)
 	r.expectNotice(paid, pay.Paid)
-	if _, err := r.Verify(t.Context(), header, old); paytest.Step(err) != pay.StepSignature {
+	if _, err := r.Verify(t.Context(), header, old); testpay.Step(err) != pay.StepSignature {
 		t.Errorf("under the old key: %v", err)
 	}
 }
@@ -62,7 +62,7 @@ func TestANewMerchantKeyWithTheOldSerialStopsNoPayment(t *testing.T) {
 	r := newRig(t, sim.NewWeChatPay(sim.WeChatPayPublicKey))
 	var troubles []pay.Trouble
 	r.open(pay.Env{Alert: func(_ context.Context, trouble pay.Trouble) error { troubles = append(troubles, trouble); return nil }})
-	paytest.Write(t, r.dir, "apiclient_key.pem", paytest.Private("new"))
+	testpay.Write(t, r.dir, "apiclient_key.pem", testpay.Private("new"))
 	r.clock.Advance(time.Second)
 	r.begin("order1")
 	if r.begin("order2"); len(troubles) != 1 || troubles[0].Field != "orders.wechatpay.serial" {
@@ -73,19 +73,19 @@ func TestANewMerchantKeyWithTheOldSerialStopsNoPayment(t *testing.T) {
 func TestTheSerialFollowsTheMerchantsCertificate(t *testing.T) {
 	r := newRig(t, sim.NewWeChatPay(sim.WeChatPayPublicKey))
 	r.config.WeChatPay.Serial, r.config.WeChatPay.Cert = "", filepath.Join(r.dir, "apiclient_cert.pem")
-	paytest.Write(t, r.dir, "apiclient_key.pem", paytest.Private("new"))
-	paytest.Write(t, r.dir, "apiclient_cert.pem", paytest.Certificate{}.Issue("revoked", "new").PEM())
+	testpay.Write(t, r.dir, "apiclient_key.pem", testpay.Private("new"))
+	testpay.Write(t, r.dir, "apiclient_cert.pem", testpay.Certificate{}.Issue("revoked", "new").PEM())
 	r.open(pay.Env{})
 	if _, err := r.Query(t.Context(), "order1"); pay.Code(err) != "SIGN_ERROR" {
 		t.Fatalf("got %v", err)
 	}
-	paytest.Must(r.sim.Config(r.dir, r.url))
+	testpay.Must(r.sim.Config(r.dir, r.url))
 	r.clock.Advance(time.Second)
 	r.begin("order1")
 }
 
 func (r *rig) forgeUnknownKey(order string) (http.Header, []byte) {
-	header, body := paytest.Must(r.sim.Forge(order, sim.StrangersKey)).Message()
+	header, body := testpay.Must(r.sim.Forge(order, sim.StrangersKey)).Message()
 	header.Set("Wechatpay-Serial", "F00")
 	return header, body
 }
@@ -150,8 +150,8 @@ func TestCertificatesReachOtherNodesThroughTheDatabase(t *testing.T) {
 		}
 		withCertificates(t, func(t *testing.T, r *rig) {
 			paid := r.pay("order1")
-			online := paytest.Must(r.config.open(pay.Env{Now: r.clock.Now, Shelf: shelf{store}}))[0]
-			r.open(pay.Env{Shelf: shelf{store}, Transport: paytest.Down})
+			online := testpay.Must(r.config.open(pay.Env{Now: r.clock.Now, Shelf: shelf{store}}))[0]
+			r.open(pay.Env{Shelf: shelf{store}, Transport: testpay.Down})
 			for range 2 {
 				r.sim.Rotate(year)
 				if err := online.Refresh(t.Context()); err != nil {
@@ -159,7 +159,7 @@ func TestCertificatesReachOtherNodesThroughTheDatabase(t *testing.T) {
 				}
 				r.expectNotice(paid, pay.Paid)
 			}
-			r.open(pay.Env{Shelf: shelf{store}, Transport: paytest.Down})
+			r.open(pay.Env{Shelf: shelf{store}, Transport: testpay.Down})
 			r.expectNotice(paid, pay.Paid)
 
 			if r.config.Alipay != nil {
@@ -167,7 +167,7 @@ func TestCertificatesReachOtherNodesThroughTheDatabase(t *testing.T) {
 			} else {
 				r.config.WeChatPay.URL += "/live"
 			}
-			r.open(pay.Env{Shelf: shelf{store}, Transport: paytest.Down})
+			r.open(pay.Env{Shelf: shelf{store}, Transport: testpay.Down})
 			if _, err := r.verify(paid); err == nil {
 				t.Error("a sandbox's certificate verified for another address")
 			}
@@ -179,7 +179,7 @@ func TestCertificatesAreRefreshedAtStartAndOnASchedule(t *testing.T) {
 	withCertificates(t, func(t *testing.T, r *rig) {
 		env := pawltest.NewAt(t, time.Now())
 		r.follow(env.Now)
-		paytest.Must(Open(t.Context(), env.Client, r.config, nil, nil))
+		testpay.Must(Open(t.Context(), env.Client, r.config, nil, nil))
 		if env.Drain(); r.lookups() != 1 {
 			t.Errorf("%d at the start", r.lookups())
 		}
@@ -188,7 +188,7 @@ func TestCertificatesAreRefreshedAtStartAndOnASchedule(t *testing.T) {
 		if env.Advance(6*time.Hour + time.Minute); r.downloads() != before+1 {
 			t.Errorf("%d downloads", r.downloads()-before)
 		}
-		paytest.Must(Open(t.Context(), env.Client, Config{}, nil, nil))
+		testpay.Must(Open(t.Context(), env.Client, Config{}, nil, nil))
 		if env.Advance(day); r.lookups() != 2 {
 			t.Errorf("%d lookups, with the channel removed", r.lookups())
 		}
@@ -211,9 +211,9 @@ func (r *rig) listen() (*pawltest.Env, func() string) {
 	r.t.Cleanup(hook.Close)
 	env := pawltest.NewAt(r.t, time.Now())
 	r.follow(env.Now)
-	alerts := paytest.Must(alert.Open(r.t.Context(), alert.Options{Engine: env.Client, Destinations: alert.Destinations{{Webhook: &alert.Endpoint{URL: hook.URL, Secret: strings.Repeat("s", 32)}}}}))
+	alerts := testpay.Must(alert.Open(r.t.Context(), alert.Options{Engine: env.Client, Destinations: alert.Destinations{{Webhook: &alert.Endpoint{URL: hook.URL, Secret: strings.Repeat("s", 32)}}}}))
 	r.t.Cleanup(alerts.Close)
-	paytest.Must(Open(r.t.Context(), env.Client, r.config, alerts, nil))
+	testpay.Must(Open(r.t.Context(), env.Client, r.config, alerts, nil))
 	return env, func() string {
 		env.Advance(time.Minute)
 		mu.Lock()

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 func TestSendTellsWhatMayHaveHappened(t *testing.T) {
@@ -24,7 +24,7 @@ func TestSendTellsWhatMayHaveHappened(t *testing.T) {
 		}
 	}))
 	send := func(path string) error {
-		_, err := pay.Env{}.Send("test", paytest.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+path, nil)))
+		_, err := pay.Env{}.Send("test", testpay.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+path, nil)))
 		return err
 	}
 	for _, path := range []string{"/redirect", "/long", "/cut"} {

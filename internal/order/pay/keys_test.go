@@ -14,38 +14,38 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 func pastings(label string, der []byte) map[string]string {
-	armoured, bare := paytest.PEM(label, der), base64.StdEncoding.EncodeToString(der)
+	armoured, bare := testpay.PEM(label, der), base64.StdEncoding.EncodeToString(der)
 	return map[string]string{
 		"PEM":             armoured,
 		"bare":            bare,
 		"unpadded":        strings.TrimRight(bare, "="),
 		"DER":             string(der),
 		"Windows":         "\uFEFF" + strings.ReplaceAll(armoured, "\n", "\r\n"),
-		"UTF-16":          paytest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(armoured)),
+		"UTF-16":          testpay.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(armoured)),
 		"one line":        strings.ReplaceAll(armoured, "\n", ""),
 		"folded":          strings.ReplaceAll(armoured, "\n", " "),
 		"indented":        strings.ReplaceAll(armoured, "\n", "\n\t  "),
 		"from JSON":       `"` + strings.NewReplacer("\n", `\n`, "/", `\/`).Replace(armoured) + `"`,
 		"from a web page": "\u00a0" + bare[:70] + "\u200b\u3000" + bare[70:] + "\n",
-		"mislabelled":     paytest.PEM("RSA KEY", der),
+		"mislabelled":     testpay.PEM("RSA KEY", der),
 		"with a preamble": "Bag Attributes\n  localKeyID: 01\n" + armoured,
 	}
 }
 
 func TestKeysAreReadInEveryPastedForm(t *testing.T) {
-	key := paytest.Key("a")
-	for _, der := range [][]byte{x509.MarshalPKCS1PrivateKey(key), paytest.Must(x509.MarshalPKCS8PrivateKey(key))} {
+	key := testpay.Key("a")
+	for _, der := range [][]byte{x509.MarshalPKCS1PrivateKey(key), testpay.Must(x509.MarshalPKCS8PrivateKey(key))} {
 		for form, text := range pastings("PRIVATE KEY", der) {
 			if got, err := pay.ParsePrivateKey([]byte(text)); err != nil || !got.Equal(key) {
 				t.Errorf("private, %s: %v", form, err)
 			}
 		}
 	}
-	for _, der := range [][]byte{x509.MarshalPKCS1PublicKey(&key.PublicKey), paytest.Must(x509.MarshalPKIXPublicKey(key.Public())), paytest.Certificate{}.Issue("a", "a").Raw} {
+	for _, der := range [][]byte{x509.MarshalPKCS1PublicKey(&key.PublicKey), testpay.Must(x509.MarshalPKIXPublicKey(key.Public())), testpay.Certificate{}.Issue("a", "a").Raw} {
 		for form, text := range pastings("PUBLIC KEY", der) {
 			if got, err := pay.ParsePublicKey([]byte(text)); err != nil || !got.Equal(key.Public()) {
 				t.Errorf("public, %s: %v", form, err)
@@ -63,15 +63,15 @@ func TestWrongKeysAreExplainedAndNotQuoted(t *testing.T) {
 		file, want string
 	}{
 		{private, "", "no whole private key"},
-		{private, paytest.Private("a")[:900], "no whole private key"},
-		{private, paytest.Public("a"), "holds a public key"},
-		{private, paytest.PEM("ENCRYPTED PRIVATE KEY", []byte("sealed")), "passphrase"},
-		{private, paytest.PEM("PRIVATE KEY", paytest.Must(x509.MarshalPKCS8PrivateKey(edwards))), "must be an RSA key"},
-		{private, paytest.PEM("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(paytest.Must(rsa.GenerateKey(rand.Reader, 1024)))), "at least 2048"},
-		{public, paytest.Private("a"), "holds a private key"},
+		{private, testpay.Private("a")[:900], "no whole private key"},
+		{private, testpay.Public("a"), "holds a public key"},
+		{private, testpay.PEM("ENCRYPTED PRIVATE KEY", []byte("sealed")), "passphrase"},
+		{private, testpay.PEM("PRIVATE KEY", testpay.Must(x509.MarshalPKCS8PrivateKey(edwards))), "must be an RSA key"},
+		{private, testpay.PEM("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(testpay.Must(rsa.GenerateKey(rand.Reader, 1024)))), "at least 2048"},
+		{public, testpay.Private("a"), "holds a private key"},
 		// The authority's key must not stand in for a damaged first certificate.
-		{public, paytest.PEM("CERTIFICATE", []byte("damaged")) + paytest.Certificate{}.Issue("authority", "a").PEM(), "no whole public key"},
-		{public, "-----BEGIN CERTIFICATE-----\n???\n-----END CERTIFICATE-----\n" + paytest.Certificate{}.Issue("authority", "a").PEM(), "no whole public key"},
+		{public, testpay.PEM("CERTIFICATE", []byte("damaged")) + testpay.Certificate{}.Issue("authority", "a").PEM(), "no whole public key"},
+		{public, "-----BEGIN CERTIFICATE-----\n???\n-----END CERTIFICATE-----\n" + testpay.Certificate{}.Issue("authority", "a").PEM(), "no whole public key"},
 	} {
 		if err := test.parse([]byte(test.file)); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "MII") {
 			t.Errorf("want %q, got %v", test.want, err)
@@ -80,10 +80,10 @@ func TestWrongKeysAreExplainedAndNotQuoted(t *testing.T) {
 }
 
 func FuzzKeys(f *testing.F) {
-	for _, text := range pastings("PUBLIC KEY", paytest.Certificate{}.Issue("a", "a").Raw) {
+	for _, text := range pastings("PUBLIC KEY", testpay.Certificate{}.Issue("a", "a").Raw) {
 		f.Add([]byte(text))
 	}
-	f.Add([]byte(paytest.Private("a")))
+	f.Add([]byte(testpay.Private("a")))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if key, err := pay.ParsePrivateKey(file); err == nil && key.N.BitLen() < 2048 {
 			t.Error("a weak private key was accepted")
@@ -112,7 +112,7 @@ func FuzzText(f *testing.F) {
 	f.Add("话费\n充值 🎁\xff" + strings.Repeat("充", 20))
 	f.Fuzz(func(t *testing.T, text string) {
 		if fen, err := pay.ParseYuan(text); err == nil {
-			if exact, _ := new(big.Rat).SetString(text); exact.Cmp(big.NewRat(fen, 100)) != 0 || paytest.Must(pay.ParseYuan(pay.FormatYuan(fen))) != fen {
+			if exact, _ := new(big.Rat).SetString(text); exact.Cmp(big.NewRat(fen, 100)) != 0 || testpay.Must(pay.ParseYuan(pay.FormatYuan(fen))) != fen {
 				t.Errorf("%q was read as %d", text, fen)
 			}
 		}

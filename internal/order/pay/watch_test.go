@@ -11,22 +11,22 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 // secret is a key and its certificate, mounted as Kubernetes does it.
 type secret struct {
 	t        *testing.T
 	dir      string
-	clock    *paytest.Clock
+	clock    *testpay.Clock
 	watched  *pay.Watched[*rsa.PrivateKey]
 	alerts   []string
 	alertErr error
 }
 
 func mount(t *testing.T) *secret {
-	s := &secret{t: t, dir: t.TempDir(), clock: paytest.NewClock(time.Now())}
-	s.swap(paytest.Private("a"), certificateOf("a"))
+	s := &secret{t: t, dir: t.TempDir(), clock: testpay.NewClock(time.Now())}
+	s.swap(testpay.Private("a"), certificateOf("a"))
 	var files []pay.File
 	for _, name := range []string{"key", "cert"} {
 		files = append(files, pay.File{Field: name, Path: filepath.Join(s.dir, name)})
@@ -38,20 +38,20 @@ func mount(t *testing.T) *secret {
 		s.alerts = append(s.alerts, trouble.Text)
 		return s.alertErr
 	}}
-	s.watched = paytest.Must(pay.Watch(env, "orders.test", func(contents [][]byte) (*rsa.PrivateKey, error) {
+	s.watched = testpay.Must(pay.Watch(env, "orders.test", func(contents [][]byte) (*rsa.PrivateKey, error) {
 		key, _, err := pay.ParsePair(files, contents)
 		return key, err
 	}, files...))
 	return s
 }
 
-func certificateOf(key string) string { return paytest.Certificate{}.Issue(key, key).PEM() }
+func certificateOf(key string) string { return testpay.Certificate{}.Issue(key, key).PEM() }
 
 func (s *secret) swap(key, certificate string) {
 	version, link := s.t.TempDir(), filepath.Join(s.dir, "..data")
 	err := errors.Join(
-		os.Chtimes(paytest.Write(s.t, version, "key", key), time.Unix(1, 0), time.Unix(1, 0)),
-		os.Chtimes(paytest.Write(s.t, version, "cert", certificate), time.Unix(1, 0), time.Unix(1, 0)),
+		os.Chtimes(testpay.Write(s.t, version, "key", key), time.Unix(1, 0), time.Unix(1, 0)),
+		os.Chtimes(testpay.Write(s.t, version, "cert", certificate), time.Unix(1, 0), time.Unix(1, 0)),
 		os.Symlink(version, link+"_tmp"), os.Rename(link+"_tmp", link))
 	if err != nil {
 		s.t.Skip(err)
@@ -61,26 +61,26 @@ func (s *secret) swap(key, certificate string) {
 func (s *secret) expect(after time.Duration, key string, alerts int) {
 	s.t.Helper()
 	s.clock.Advance(after)
-	if right := s.watched.Get(s.t.Context()).Equal(paytest.Key(key)); !right || len(s.alerts) != alerts {
+	if right := s.watched.Get(s.t.Context()).Equal(testpay.Key(key)); !right || len(s.alerts) != alerts {
 		s.t.Fatalf("want key %s (%t) and %d alerts, got %q", key, right, alerts, s.alerts)
 	}
 }
 
 func TestASwappedSecretIsPickedUpAtABoundedRate(t *testing.T) {
 	s := mount(t)
-	s.swap(paytest.Private("b"), certificateOf("b"))
+	s.swap(testpay.Private("b"), certificateOf("b"))
 	s.expect(time.Millisecond, "a", 0)
 	s.expect(time.Second, "b", 0)
 }
 
 func TestAKeyAndItsCertificateMayChangeApart(t *testing.T) {
 	s := mount(t)
-	s.swap(paytest.Private("b"), certificateOf("a"))
+	s.swap(testpay.Private("b"), certificateOf("a"))
 	s.expect(time.Second, "a", 0)
-	s.swap(paytest.Private("b"), certificateOf("b"))
+	s.swap(testpay.Private("b"), certificateOf("b"))
 	s.expect(time.Second, "b", 0)
 
-	s.swap(paytest.Private("b"), certificateOf("a"))
+	s.swap(testpay.Private("b"), certificateOf("a"))
 	s.expect(time.Second, "b", 0)
 	s.expect(time.Minute, "b", 1)
 }
@@ -88,7 +88,7 @@ func TestAKeyAndItsCertificateMayChangeApart(t *testing.T) {
 func TestABrokenFileKeepsTheOldKeyAndAlertsOnce(t *testing.T) {
 	s := mount(t)
 	s.alertErr = errors.New("the database is down")
-	s.swap(paytest.Private("b")[:900], certificateOf("b"))
+	s.swap(testpay.Private("b")[:900], certificateOf("b"))
 	s.expect(time.Second, "a", 1)
 	s.alertErr = nil
 	s.expect(time.Minute, "a", 2)
@@ -100,7 +100,7 @@ func TestABrokenFileKeepsTheOldKeyAndAlertsOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.expect(time.Second, "a", 3)
-	s.swap(paytest.Private("b"), certificateOf("b"))
+	s.swap(testpay.Private("b"), certificateOf("b"))
 	s.expect(time.Second, "b", 3)
 }
 
@@ -113,12 +113,12 @@ func TestAKeyInPlaceOfAPathIsReadAndNeverQuoted(t *testing.T) {
 		}, files...)
 		return err
 	}
-	lines := strings.Split(paytest.Private("a"), "\n")
+	lines := strings.Split(testpay.Private("a"), "\n")
 	bare := strings.Join(lines[1:len(lines)-2], "")
-	if err := errors.Join(read(paytest.Private("a")), read(bare)); err != nil {
+	if err := errors.Join(read(testpay.Private("a")), read(bare)); err != nil {
 		t.Error(err)
 	}
-	for _, damaged := range []string{bare[:200], bare[100:], paytest.Private("a")[:250]} {
+	for _, damaged := range []string{bare[:200], bare[100:], testpay.Private("a")[:250]} {
 		if err := read(damaged); err == nil || strings.Contains(err.Error(), damaged[150:170]) {
 			t.Errorf("got %v", err)
 		}

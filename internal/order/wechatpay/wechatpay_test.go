@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/pay/paytest"
+	"github.com/pawl/pawl/internal/testpay"
 )
 
 const (
@@ -25,12 +25,12 @@ const (
 )
 
 func config() Config {
-	return Config{MchID: "1900", AppID: "wx1", Serial: "5157F", PrivateKey: paytest.Private("merchant"), APIv3Key: v3Key, PublicKeys: map[string]string{keyID: paytest.Public("wechat")}}
+	return Config{MchID: "1900", AppID: "wx1", Serial: "5157F", PrivateKey: testpay.Private("merchant"), APIv3Key: v3Key, PublicKeys: map[string]string{keyID: testpay.Public("wechat")}}
 }
 
 func sampleHeader(t *testing.T, name string) http.Header {
 	var values map[string]string
-	if err := json.Unmarshal([]byte(paytest.Sample(t, name)), &values); err != nil {
+	if err := json.Unmarshal([]byte(testpay.Sample(t, name)), &values); err != nil {
 		t.Fatal(err)
 	}
 	header := http.Header{}
@@ -41,38 +41,38 @@ func sampleHeader(t *testing.T, name string) http.Header {
 }
 
 func TestSampleNotification(t *testing.T) {
-	header, body := sampleHeader(t, "wechat-1-notify.headers.json"), paytest.Sample(t, "wechat-1-notify.body.json")
+	header, body := sampleHeader(t, "wechat-1-notify.headers.json"), testpay.Sample(t, "wechat-1-notify.body.json")
 	settings, signedAt := config(), time.Unix(1624523846, 0)
 	settings.MchID, settings.AppID = "1234567890", "054aa7d7a2a54ab5898df65bd96f001c"
-	settings.PublicKeys["D7CE59D1F522D701"] = paytest.Sample(t, "wechat-1.cert.pem")
+	settings.PublicKeys["D7CE59D1F522D701"] = testpay.Sample(t, "wechat-1.cert.pem")
 	verify := func(skew time.Duration, body string) (pay.Notice, error) {
-		c := paytest.Must(New(settings, pay.Env{Transport: paytest.Down, Now: paytest.NewClock(signedAt.Add(skew)).Now}))
+		c := testpay.Must(New(settings, pay.Env{Transport: testpay.Down, Now: testpay.NewClock(signedAt.Add(skew)).Now}))
 		c.config.APIv3Key = "testMchAPIv3Key0" // too short to be configured
 		return c.Verify(t.Context(), header, []byte(body))
 	}
 	if got, err := verify(0, body); got != (pay.Notice{ID: "3119dfba-e649-5eec-ab1e-3412bc4d2e17", Event: "PAYSCORE.USER_OPEN_SERVICE"}) || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := verify(0, body+"\n"); paytest.Step(err) != pay.StepSignature {
+	if _, err := verify(0, body+"\n"); testpay.Step(err) != pay.StepSignature {
 		t.Errorf("with a line end added: %v", err)
 	}
 	for seconds, want := range map[time.Duration]pay.Step{299: "", -299: "", 300: pay.StepTimestamp, -300: pay.StepTimestamp} {
-		if _, err := verify(seconds*time.Second, body); paytest.Step(err) != want {
+		if _, err := verify(seconds*time.Second, body); testpay.Step(err) != want {
 			t.Errorf("after %d s: %v", seconds, err)
 		}
 	}
 	var envelope struct{ Resource resource }
 	_ = json.Unmarshal([]byte(body), &envelope)
-	if plain, err := envelope.Resource.open("testMchAPIv3Key0"); string(plain) != paytest.Sample(t, "wechat-1-notify.plaintext.json") {
+	if plain, err := envelope.Resource.open("testMchAPIv3Key0"); string(plain) != testpay.Sample(t, "wechat-1-notify.plaintext.json") {
 		t.Errorf("decrypted to %s, %v", plain, err)
 	}
 }
 
 func TestSampleResponse(t *testing.T) {
-	header, body := sampleHeader(t, "wechat-2-response.headers.json"), paytest.Sample(t, "wechat-2-response.body.json")
+	header, body := sampleHeader(t, "wechat-2-response.headers.json"), testpay.Sample(t, "wechat-2-response.body.json")
 	settings, now := config(), time.Unix(1722850421, 0)
-	settings.PublicKeys[header.Get("Wechatpay-Serial")] = paytest.Sample(t, "wechat-2.pub.pem")
-	c := paytest.Must(New(settings, pay.Env{Now: paytest.NewClock(now).Now, Transport: paytest.Provider(func(r *http.Request) (int, http.Header, string) {
+	settings.PublicKeys[header.Get("Wechatpay-Serial")] = testpay.Sample(t, "wechat-2.pub.pem")
+	c := testpay.Must(New(settings, pay.Env{Now: testpay.NewClock(now).Now, Transport: testpay.Provider(func(r *http.Request) (int, http.Header, string) {
 		if r.URL.String() != "https://api.mch.weixin.qq.com/v3/pay/transactions/native" {
 			t.Errorf("the default address is %s", r.URL)
 		}
@@ -90,7 +90,7 @@ func TestSampleResponse(t *testing.T) {
 
 func sealed(key, plain string) string {
 	const nonce = "123456789012"
-	data := paytest.Must(cipher.NewGCM(paytest.Must(aes.NewCipher([]byte(key))))).Seal(nil, []byte(nonce), []byte(plain), nil)
+	data := testpay.Must(cipher.NewGCM(testpay.Must(aes.NewCipher([]byte(key))))).Seal(nil, []byte(nonce), []byte(plain), nil)
 	return fmt.Sprintf(`{"algorithm":"AEAD_AES_256_GCM","nonce":%q,"ciphertext":%q}`, nonce, base64.StdEncoding.EncodeToString(data))
 }
 
@@ -102,12 +102,12 @@ func signedBy(key, serial, body string) http.Header {
 	now := fmt.Sprint(time.Now().Unix())
 	return http.Header{
 		"Wechatpay-Serial": {serial}, "Wechatpay-Timestamp": {now}, "Wechatpay-Nonce": {"n"},
-		"Wechatpay-Signature": {paytest.Must(pay.Sign(paytest.Key(key), lines(now, "n", body)))},
+		"Wechatpay-Signature": {testpay.Must(pay.Sign(testpay.Key(key), lines(now, "n", body)))},
 	}
 }
 
 func TestNotificationsNameTheFailingStep(t *testing.T) {
-	c := paytest.Must(New(config(), pay.Env{Transport: paytest.Down}))
+	c := testpay.Must(New(config(), pay.Env{Transport: testpay.Down}))
 	good := envelopeOf(sealed(v3Key, paid))
 	changed := func(old, with string) string { return envelopeOf(sealed(v3Key, strings.Replace(paid, old, with, 1))) }
 	for body, want := range map[string]pay.Step{
@@ -121,7 +121,7 @@ func TestNotificationsNameTheFailingStep(t *testing.T) {
 		changed("100", "100.5"):                          pay.StepContent,
 		changed("T1", ""):                                pay.StepContent,
 	} {
-		if _, err := c.Verify(t.Context(), signedBy("wechat", keyID, body), []byte(body)); paytest.Step(err) != want {
+		if _, err := c.Verify(t.Context(), signedBy("wechat", keyID, body), []byte(body)); testpay.Step(err) != want {
 			t.Errorf("%s: want %q, got %v", body, want, err)
 		}
 	}
@@ -135,7 +135,7 @@ func TestNotificationsNameTheFailingStep(t *testing.T) {
 	} {
 		header := signedBy("wechat", keyID, good)
 		header.Set("Wechatpay-"+test.name, test.value)
-		if _, err := c.Verify(t.Context(), header, []byte(good)); paytest.Step(err) != test.want {
+		if _, err := c.Verify(t.Context(), header, []byte(good)); testpay.Step(err) != test.want {
 			t.Errorf("%v: %v", test, err)
 		}
 	}
@@ -150,23 +150,23 @@ func TestMisconfigurationsSayWhatToDo(t *testing.T) {
 		"api_v3_key must be the 32":      func(c *Config) { c.APIv3Key += "\n" },
 		"serial must be":                 func(c *Config) { c.Serial = keyID },
 		"give only one":                  func(c *Config) { c.Cert = "cert.pem" },
-		"cert is not the certificate of": func(c *Config) { c.Serial, c.Cert = "", paytest.Certificate{}.Issue("other", "wechat").PEM() },
-		"same name as serial":            func(c *Config) { c.PublicKeys["05157f"] = paytest.Public("wechat") },
-		"must be named by its id":        func(c *Config) { c.PublicKeys["main"] = paytest.Public("wechat") },
-		"needs its whole id":             func(c *Config) { c.PublicKeys["011900000001202501010000"] = paytest.Public("wechat") },
+		"cert is not the certificate of": func(c *Config) { c.Serial, c.Cert = "", testpay.Certificate{}.Issue("other", "wechat").PEM() },
+		"same name as serial":            func(c *Config) { c.PublicKeys["05157f"] = testpay.Public("wechat") },
+		"must be named by its id":        func(c *Config) { c.PublicKeys["main"] = testpay.Public("wechat") },
+		"needs its whole id":             func(c *Config) { c.PublicKeys["011900000001202501010000"] = testpay.Public("wechat") },
 		"holds a private key":            func(c *Config) { c.PublicKeys[keyID] = c.PrivateKey },
 		"url must be":                    func(c *Config) { c.URL = "https://pay.example/?key=" + v3Key },
 	} {
 		settings := config()
 		change(&settings)
-		if _, err := New(settings, pay.Env{Transport: paytest.Down}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), v3Key) {
+		if _, err := New(settings, pay.Env{Transport: testpay.Down}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), v3Key) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }
 
 func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
-	platform := paytest.Certificate{}.Issue("platform", "wechat", func(c *x509.Certificate) { c.SerialNumber = big.NewInt(0x0ABC) })
+	platform := testpay.Certificate{}.Issue("platform", "wechat", func(c *x509.Certificate) { c.SerialNumber = big.NewInt(0x0ABC) })
 	body := envelopeOf(sealed(v3Key, paid))
 	for _, test := range []struct {
 		encryptedWith, listedAs, signedBy string
@@ -178,7 +178,7 @@ func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 		{v3Key, "0ABC", "merchant", "does not verify"},
 	} {
 		list := fmt.Sprintf(`{"data":[{"serial_no":%q,"encrypt_certificate":%s}]}`, test.listedAs, sealed(test.encryptedWith, platform.PEM()))
-		c := paytest.Must(New(config(), pay.Env{Transport: paytest.Provider(func(*http.Request) (int, http.Header, string) {
+		c := testpay.Must(New(config(), pay.Env{Transport: testpay.Provider(func(*http.Request) (int, http.Header, string) {
 			return 200, signedBy(test.signedBy, "0ABC", list), list
 		})}))
 		if _, err := c.Verify(t.Context(), signedBy("wechat", "abc", body), []byte(body)); (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
@@ -188,7 +188,7 @@ func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 }
 
 func FuzzMessages(f *testing.F) {
-	c := paytest.Must(New(config(), pay.Env{Transport: paytest.Down}))
+	c := testpay.Must(New(config(), pay.Env{Transport: testpay.Down}))
 	f.Add(paid, "TRANSACTION.SUCCESS")
 	f.Add(sealed(v3Key, paid), "REFUND.SUCCESS")
 	f.Fuzz(func(t *testing.T, body, word string) {

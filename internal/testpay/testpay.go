@@ -1,5 +1,5 @@
-// Package paytest makes keys, certificates and clocks for the payment channels' tests.
-package paytest
+// Package testpay makes keys, certificates and clocks for the payment channels' tests.
+package testpay
 
 import (
 	"bytes"
