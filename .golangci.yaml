@@ -59,6 +59,8 @@ linters:
             - {pkg: github.com/rabbitmq, desc: belongs in internal/connect}
             - {pkg: github.com/twmb, desc: belongs in internal/connect}
             - {pkg: github.com/danielgtaylor/huma, desc: belongs in internal/server}
+            - {pkg: github.com/xuri, desc: belongs in internal/stockfile}
+            - {pkg: github.com/pawl/pawl/internal/stockfile, desc: it would link a spreadsheet library}
         below-services:
           files: ["${config-path}/*.go", "${config-path}/{db,lock,state,event,stock,redis,pawltest}/**", "!$test"]
           deny:

@@ -32,7 +32,7 @@ type Claim struct {
 // taking. If only such are left, it waits up to half a second to see whether they
 // roll back.
 func (s *Stock) Hold(ctx context.Context, tx db.Transaction, pool string, owners ...string) ([]Claim, error) {
-	if err := s.checkHold(pool, owners); err != nil || len(owners) == 0 {
+	if err := checkHold(pool, owners); err != nil || len(owners) == 0 {
 		return nil, err
 	}
 	claims, err := s.hold(ctx, s.store.Join(tx), pool, owners)
@@ -42,10 +42,7 @@ func (s *Stock) Hold(ctx context.Context, tx db.Transaction, pool string, owners
 	return claims, nil
 }
 
-func (s *Stock) checkHold(pool string, owners []string) error {
-	if s.key == nil { // or this process would sell what it cannot hand over
-		return ErrNoKey
-	}
+func checkHold(pool string, owners []string) error {
 	for _, owner := range owners {
 		if owner == "" || len(owner) > maxOwner {
 			return invalid("owner", "must be 1 to %d bytes", maxOwner)
@@ -55,6 +52,9 @@ func (s *Stock) checkHold(pool string, owners []string) error {
 }
 
 func (s *Stock) hold(ctx context.Context, tx *db.Tx, pool string, owners []string) (claims []Claim, err error) {
+	if err := s.key.Confirm(ctx, tx); err != nil { // or this process would sell what it cannot hand over
+		return nil, err
+	}
 	if f := s.frontOf(pool); f.after > 0 {
 		if claims, err = s.take(ctx, tx, pool, f, owners); err != nil || len(claims) == len(owners) {
 			return claims, err
@@ -67,7 +67,7 @@ func (s *Stock) hold(ctx context.Context, tx *db.Tx, pool string, owners []strin
 		if claims = append(claims, more...); err != nil || len(claims) == len(owners) || time.Since(began) > patience {
 			return claims, err
 		}
-		contested, err := query.Value[int64](ctx, tx, "SELECT place FROM pawl_stock_items "+inRange+" ORDER BY place LIMIT 1", pool, 0, span)
+		contested, err := query.Value[int64](ctx, tx, "SELECT place FROM pawl_stock_items "+inRange+firstByPlace(tx), pool, 0, span, 1)
 		if err != nil || contested == 0 {
 			return claims, err
 		}
@@ -78,9 +78,6 @@ func (s *Stock) hold(ctx context.Context, tx *db.Tx, pool string, owners []strin
 		}
 	}
 }
-
-var heldItems = query.NewTable("pawl_stock_items", "id, place, owner, changed_at",
-	func(r *itemRow) []any { return []any{&r.id, &r.place, &r.owner, &r.changedAt} })
 
 // take holds the first items after a front that nobody has locked.
 func (s *Stock) take(ctx context.Context, tx *db.Tx, pool string, from front, owners []string) ([]Claim, error) {
@@ -94,13 +91,14 @@ func (s *Stock) take(ctx context.Context, tx *db.Tx, pool string, from front, ow
 		rows[i] = itemRow{id: id, pool: pool, place: Held.base() + id, owner: query.Raw(owners[i]), changedAt: now}
 	}
 	tx.AfterCommit(func() { s.fronts.Store(pool, front{ids[len(ids)-1], from.since}) })
-	return claims, heldItems.Update(ctx, tx, rows)
+	// The rows exist. An upsert finds each by its key, and has no plan that could scan the table.
+	return claims, itemTable.Upsert(ctx, tx, rows, 1, "place = new.place, owner = new.owner, changed_at = new.changed_at")
 }
 
 // lockFree locks up to limit free items after an id, and passes over those that others have locked.
 func lockFree(ctx context.Context, tx *db.Tx, pool string, after int64, limit int) ([]int64, error) {
 	// A free item's place is its id.
-	return query.Column[int64](ctx, tx, "SELECT place FROM pawl_stock_items "+inRange+" ORDER BY place LIMIT ? {skip locked}", pool, after, span, limit)
+	return query.Column[int64](ctx, tx, "SELECT place FROM pawl_stock_items "+inRange+firstByPlace(tx)+" {skip locked}", pool, after, span, limit)
 }
 
 // front is a hint of where a pool's free items begin. Until the database has

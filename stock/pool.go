@@ -23,44 +23,43 @@ type Pool struct {
 	LowBelow int64 `json:"low_below"`
 }
 
-// Pools returns every pool, by name. It reads no free or sold item.
+// Pools returns every pool, by name.
 func (s *Stock) Pools(ctx context.Context) ([]Pool, error) {
-	return s.pools(ctx, "ORDER BY name")
+	names, err := query.Column[string](ctx, s.store, "SELECT name FROM pawl_stock_pools ORDER BY name")
+	if err != nil {
+		return nil, fmt.Errorf("list the pools: %w", err)
+	}
+	pools := make([]Pool, len(names))
+	for i, name := range names {
+		if pools[i], err = s.Pool(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return pools, nil
 }
 
-// Pool returns one pool, or [pawl.ErrNotFound].
+// Pool returns one pool, or [pawl.ErrNotFound]. It reads no free or sold item.
 func (s *Stock) Pool(ctx context.Context, name string) (Pool, error) {
 	if err := CheckPoolName(name); err != nil {
 		return Pool{}, err
 	}
-	pools, err := s.pools(ctx, "WHERE name = ?", name)
+	// Held items are counted in the index, where they are few. That spares Hold a tally.
+	found, err := query.Select(ctx, s.store,
+		func(p *Pool) []any { return []any{&p.Name, &p.LowBelow, &p.Free, &p.Sold, &p.Retired, &p.Held} },
+		`SELECT name, low_below, COALESCE(items, 0), COALESCE(sold, 0), COALESCE(retired, 0), held FROM pawl_stock_pools,
+			(SELECT SUM(items) AS items, SUM(sold) AS sold, SUM(retired) AS retired FROM pawl_stock_tallies WHERE pool = ?) tallied,
+			(SELECT COUNT(*) AS held FROM pawl_stock_items `+inRange+`) counted
+		WHERE name = ?`, name, name, Held.base(), Held.base()+span, name)
 	if err != nil {
-		return Pool{}, err
+		return Pool{}, fmt.Errorf("count the items of %s: %w", name, err)
 	}
-	if len(pools) == 0 {
+	if len(found) == 0 {
 		return Pool{}, fmt.Errorf("pool %s: %w", name, pawl.ErrNotFound)
 	}
-	return pools[0], nil
-}
-
-// pools counts held items in the index, where they are few. That spares Hold a tally.
-func (s *Stock) pools(ctx context.Context, rest string, args ...any) ([]Pool, error) {
-	pools, err := query.Select(ctx, s.store,
-		func(p *Pool) []any { return []any{&p.Name, &p.LowBelow, &p.Free, &p.Sold, &p.Retired, &p.Held} },
-		`SELECT name, low_below, COALESCE(items, 0), COALESCE(sold, 0), COALESCE(retired, 0),
-			(SELECT COUNT(*) FROM pawl_stock_items {index pawl_stock_items_place} WHERE pool = p.name AND place > ? AND place < ?)
-		FROM pawl_stock_pools p LEFT JOIN (
-			SELECT pool, SUM(items) AS items, SUM(sold) AS sold, SUM(retired) AS retired FROM pawl_stock_tallies GROUP BY pool
-		) t ON t.pool = p.name `+rest, append([]any{Held.base(), Held.base() + span}, args...)...)
-	if err != nil {
-		return nil, fmt.Errorf("count the stock: %w", err)
-	}
-	for i := range pools {
-		p := &pools[i]
-		p.Free -= p.Held + p.Sold + p.Retired
-		p.Low = p.Free < p.LowBelow
-	}
-	return pools, nil
+	p := found[0]
+	p.Free -= p.Held + p.Sold + p.Retired
+	p.Low = p.Free < p.LowBelow
+	return p, nil
 }
 
 var poolTable = query.NewTable("pawl_stock_pools", "name, low_below", func(p *Pool) []any { return []any{&p.Name, &p.LowBelow} })

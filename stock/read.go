@@ -58,6 +58,9 @@ func (s *Stock) secret(ctx context.Context, on query.On, claim Claim, locking st
 }
 
 func (s *Stock) secrets(ctx context.Context, on query.On, ids []int64, locking string) (map[int64]string, error) {
+	if err := s.key.Confirm(ctx, on); err != nil {
+		return nil, err
+	}
 	rows, err := storedSecrets.Select(ctx, on, "{primary} WHERE id IN (?) "+locking, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read secrets: %w", err)
@@ -109,7 +112,7 @@ func (s *Stock) List(ctx context.Context, pool string, filter Filter) ([]Item, e
 		if i > 0 {
 			statement += " UNION ALL "
 		}
-		statement += "SELECT * FROM (SELECT " + itemTable.Columns() + " FROM pawl_stock_items " + inRange + " ORDER BY place LIMIT ?) those_" + string(status)
+		statement += "SELECT * FROM (SELECT " + itemTable.Columns() + " FROM pawl_stock_items " + inRange + firstByPlace(s.store) + ") those_" + string(status)
 		args = append(args, pool, status.base()+min(max(filter.After, 0), span-1), status.base()+span, limit)
 	}
 	rows, err := query.Select(ctx, s.store, itemTable.Fields, statement+" ORDER BY id LIMIT ?", append(args, limit)...)

@@ -3,6 +3,7 @@ package stock
 import (
 	"slices"
 
+	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
 )
 
@@ -28,6 +29,16 @@ func (s Status) base() int64 { return int64(slices.Index(statuses, s)) * span }
 
 // inRange chooses a pool's items between two places, and leaves both out.
 const inRange = "{index pawl_stock_items_place} WHERE pool = ? AND place > ? AND place < ?"
+
+// firstByPlace follows [inRange], and takes a limit. PostgreSQL's statistics lag
+// behind an import, and if it expects fewer rows than the limit it reads and sorts
+// them all. With a limit that it cannot see, it walks the index.
+func firstByPlace(on query.On) string {
+	if on.Backend().Kind == backend.Postgres {
+		return " ORDER BY place LIMIT (SELECT ?::bigint)"
+	}
+	return " ORDER BY place LIMIT ?"
+}
 
 type itemRow struct {
 	id, place, changedAt int64

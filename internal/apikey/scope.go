@@ -21,13 +21,14 @@ const (
 	Work    Action = "work"
 	Lock    Action = "lock"
 	Report  Action = "report"
+	Stock   Action = "stock"
 	Sync    Action = "sync"
 	Order   Action = "order"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work, Lock, Report, Sync, Order}
+var resourceActions = []Action{Enqueue, Work, Lock, Report, Stock, Sync, Order}
 
 const anyResource = "*"
 

@@ -68,11 +68,20 @@ func New(options Options) (*Client, error) {
 // URL returns the address of the server.
 func (c *Client) URL() string { return *c.url.Load() }
 
-// Call sends in as JSON, unless it is nil, and reads the answer into out,
+// File is a body that is sent as it is.
+type File struct {
+	Content []byte
+	Type    string
+}
+
+// Call sends in as JSON, unless it is nil or a [File], and reads the answer into out,
 // unless that is. A refusal is an [*api.Problem].
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	var body bytes.Buffer
-	if in != nil {
+	contentType := "application/json"
+	if file, ok := in.(File); ok {
+		body, contentType = *bytes.NewBuffer(file.Content), file.Type
+	} else if in != nil {
 		encoder := json.NewEncoder(&body)
 		encoder.SetEscapeHTML(false)
 		if err := encoder.Encode(in); err != nil {
@@ -85,7 +94,7 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.options.Key)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return c.unanswered(base, err)

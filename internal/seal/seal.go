@@ -16,6 +16,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
@@ -45,6 +46,8 @@ type Key struct {
 	aead        cipher.AEAD
 	digestKey   []byte
 	fingerprint string
+	// confirmed is set once the database is known to have this key.
+	confirmed atomic.Bool
 }
 
 // Open returns the key that secret stands for, or nil if it is empty, after
@@ -86,7 +89,7 @@ func derive(secret string) (*Key, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Key{aead, material[32:64], hex.EncodeToString(material[64:])}, err
+	return &Key{aead: aead, digestKey: material[32:64], fingerprint: hex.EncodeToString(material[64:])}, err
 }
 
 func (k *Key) check(ctx context.Context, on query.On) error {
@@ -99,6 +102,23 @@ func (k *Key) check(ctx context.Context, on query.On) error {
 		return ErrWrongKey
 	}
 	return nil
+}
+
+// Confirm returns [ErrWrongKey] if another process has given the database its own
+// key since [Open]. Once the database has k, it makes no more calls.
+func (k *Key) Confirm(ctx context.Context, on query.On) error {
+	if k == nil {
+		return ErrNoKey
+	}
+	if k.confirmed.Load() {
+		return nil
+	}
+	stored, err := storedFingerprint(ctx, on)
+	if err == nil && stored != "" && stored != k.fingerprint {
+		return ErrWrongKey
+	}
+	k.confirmed.Store(stored == k.fingerprint)
+	return err
 }
 
 func storedFingerprint(ctx context.Context, on query.On) (string, error) {

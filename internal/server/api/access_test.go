@@ -21,12 +21,15 @@ var needs = map[apikey.Scope][]string{
 	"work:q": {"POST /v1/queues/q/claim", "POST /v1/jobs/settle",
 		"POST /v1/jobs/7/done", "POST /v1/jobs/7/fail", "POST /v1/jobs/7/extend", "POST /v1/jobs/7/release"},
 	"lock:n":   {"POST /v1/locks/n/acquire", "POST /v1/locks/n/renew", "POST /v1/locks/n/release"},
+	"stock:p":  {"POST /v1/pools/p/items"},
 	"report:m": {"POST /v1/states/m", "POST /v1/states/m/7"},
 	"read": {"GET /metrics", "GET /v1/locks", "GET /v1/locks/n", "GET /openapi.json", "GET /v1/nodes", "GET /v1/jobs", "GET /v1/jobs/7",
 		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n",
+		"GET /v1/pools", "GET /v1/pools/p", "GET /v1/pools/p/items",
 		"GET /v1/states", "GET /v1/states/m", "GET /v1/states/m/7", "GET /v1/states/m/7/history", "GET /v1/audit"},
 	"admin": {"POST /v1/jobs/7/retry", "POST /v1/jobs/7/cancel", "PUT /v1/queues/q",
 		"POST /v1/queues/q/pause", "POST /v1/queues/q/resume", "POST /v1/queues/q/redrive", "POST /v1/queues/q/discard",
+		"PUT /v1/pools/p", "POST /v1/pools/p/items/remove",
 		"PUT /v1/schedules/n", "DELETE /v1/schedules/n", "GET /v1/keys", "POST /v1/keys", "DELETE /v1/keys/n", "POST /v1/console/links"},
 }
 
@@ -34,7 +37,7 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 	f := onSQLite(t)
 	var described, listed []string
 	spec := f.check(exchange{request: "GET /openapi.json", status: 200, has: `"merge_key"`, lacks: `"deliver"`})
-	fill := strings.NewReplacer("{queue}", "q", "{id}", "7", "{name}", "n", "{machine}", "m")
+	fill := strings.NewReplacer("{queue}", "q", "{pool}", "p", "{id}", "7", "{name}", "n", "{machine}", "m")
 	for path, operations := range parse[struct {
 		Paths map[string]map[string]struct{}
 	}](t, spec).Paths {

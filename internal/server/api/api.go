@@ -83,6 +83,7 @@ func New(stopping context.Context, options Options) *API {
 	a.scheduleRoutes()
 	a.lockRoutes()
 	a.stateRoutes()
+	a.poolRoutes()
 	a.articleRoutes()
 	a.orderRoutes()
 	a.keyRoutes()

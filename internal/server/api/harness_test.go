@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/internal/testdb"
 	"github.com/pawl/pawl/lock"
+	"github.com/pawl/pawl/stock"
 )
 
 const adminSecret = "the-admin-secret"
@@ -44,6 +45,8 @@ func newFixture(t *testing.T, database string, adjust ...func(*Options)) fixture
 	locks, err := lock.New(t.Context(), store)
 	must(t, err)
 	options := Options{Engine: engine, Locks: locks, Keys: keys, Desk: desk, Metrics: measures, Log: log, Version: "test"}
+	options.Stock, err = stock.New(t.Context(), engine, "the-secret-key")
+	must(t, err)
 	for _, change := range adjust {
 		change(&options)
 	}

@@ -76,6 +76,9 @@ func (a *API) explain(c *call, err error) *Problem {
 	if errors.Is(err, pawl.ErrCompletionFailed) { // its text goes on with a hook's
 		return refusal(http.StatusConflict, "%v: the job's errors say why", pawl.ErrCompletionFailed).coded("completion_failed")
 	}
+	if problem := explainSecretKey(err); problem != nil {
+		return problem
+	}
 	for _, shown := range shownErrors {
 		if errors.Is(err, shown.err) {
 			return refusal(shown.status, "%v", err).coded(shown.code)
