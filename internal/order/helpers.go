@@ -30,10 +30,12 @@ func notFound(what, name string) error {
 	return fmt.Errorf("%s %.100q: %w", what, name, pawl.ErrNotFound)
 }
 
+var errCursor = invalid("cursor", "must be the next of an earlier page")
+
 // limitOf checks a page, whose cursor is an id, a number or a SKU.
 func limitOf(page pawl.Page) (int, error) {
 	if page.Cursor != "" && checkName("cursor", page.Cursor) != nil {
-		return 0, invalid("cursor", "must be the next of an earlier page")
+		return 0, errCursor
 	}
 	limit := cmp.Or(page.Limit, 100)
 	return limit, checkCount("limit", limit, 1, pawl.MaxBatch)

@@ -1,0 +1,125 @@
+package order
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/alert"
+)
+
+type problem struct {
+	Problem
+	// Task is the one that has stalled.
+	Task task `json:"task,omitempty"`
+}
+
+// advice is what an alert says of each kind of problem, in English and in
+// Chinese. A problem's own detail may quote a provider, so it stays in the console.
+var advice = map[ProblemKind][2]string{
+	ProblemFailed:       {"The provider did not deliver. Retry, mark it fulfilled, or refund it.", "供应商未能发货。请重试、标记为已发货，或退款。"},
+	ProblemUnknown:      {"The provider may have delivered. Ask it before you retry or refund.", "供应商可能已发货。重试或退款前，请先向其核实。"},
+	ProblemStalled:      {"One of its jobs is dead or was cancelled. Retry the order.", "订单的一个任务已失败或被取消。请重试该订单。"},
+	ProblemUnmatched:    {"A payment came that does not fit the order. Refund it or keep it.", "收到一笔与订单不符的付款。请退款，或确认保留。"},
+	ProblemRefundFailed: {"The channel did not return the money. Retry, or refund it by hand.", "支付渠道未能退款。请重试，或手动退款。"},
+	ProblemRefundByHand: {"A payment taken elsewhere must be returned, which Pawl cannot do.", "一笔外部付款需要退回，Pawl 无法代为退款。"},
+	ProblemCheck:        {"Something happened that Pawl cannot undo. See its timeline.", "发生了 Pawl 无法撤销的情况。请查看订单时间线。"},
+}
+
+// raise lists the order for a person, unless it has that problem already.
+func (o *sheet) raise(p problem, format string, args ...any) {
+	p.Detail, p.At = fmt.Sprintf(format, args...), timeOf(o.book.at)
+	if slices.ContainsFunc(o.Problems, func(old problem) bool { return old.Kind == p.Kind && old.Payment == p.Payment && old.Task == p.Task }) {
+		return
+	}
+	o.Problems = append(o.Problems, p)
+	o.note(EventProblem, "%s", p.Detail)
+	o.book.raised = append(o.book.raised, alert.Alert{
+		Kind: alert.OrderNeedsPerson, Subject: o.id, Text: advice[p.Kind][0], Chinese: advice[p.Kind][1], Path: "/console/orders/" + o.id,
+	})
+}
+
+func about(kind ProblemKind, p *payment) problem {
+	if p == nil {
+		return problem{Problem: Problem{Kind: kind}}
+	}
+	return problem{Problem: Problem{Kind: kind, Payment: string(p.id)}}
+}
+
+// solve removes the problems that match, and returns them.
+func (o *sheet) solve(match func(problem) bool) []problem {
+	solved := matching(o.Problems, match)
+	o.Problems = matching(o.Problems, func(p problem) bool { return !match(p) })
+	return solved
+}
+
+func (o *row) has(match func(problem) bool) bool { return slices.ContainsFunc(o.Problems, match) }
+
+func ofKind(kinds ...ProblemKind) func(problem) bool {
+	return func(p problem) bool { return slices.Contains(kinds, p.Kind) }
+}
+
+// dropSolved removes the problems that events have overtaken.
+func (o *sheet) dropSolved() {
+	o.solve(func(p problem) bool {
+		money := o.payment(p.Payment)
+		switch p.Kind {
+		case ProblemFailed, ProblemUnknown:
+			return !o.owed() || o.Delivery.active()
+		case ProblemStalled:
+			return !o.needs(p.Task, p.Payment)
+		case ProblemUnmatched:
+			return money == nil || money.role != RoleUnmatched || money.status != PaymentReceived
+		case ProblemRefundFailed, ProblemRefundByHand:
+			return money == nil || money.status != PaymentRefunding
+		}
+		return false
+	})
+}
+
+// stockGap is how often, at most, a node asks for a look at a pool that is selling.
+const stockGap = 10 * time.Second
+
+// stockJobs asks for a look at pools from which tx takes items. Each look comes
+// after the orders that then go without one.
+func (s *Service) stockJobs(tx *db.Tx, pools map[string]bool) (jobs []pawl.Request) {
+	now := s.store.Now()
+	for pool := range pools {
+		if last, asked := s.stockAsked.Load(pool); pool == "" || !s.alerts.Enabled() || asked && now.Sub(last.(time.Time)) < stockGap {
+			continue
+		}
+		jobs = append(jobs, pawl.Request{Queue: stockQueue, Payload: encode(pool), Delay: stockGap + time.Second})
+		tx.AfterCommit(func() { s.stockAsked.Store(pool, now) })
+	}
+	return jobs
+}
+
+// lookAtStock alerts once when a pool is low and once when it is empty, and again after each import.
+func (s *Service) lookAtStock(ctx context.Context, job *pawl.Job[string]) error {
+	pool, err := s.stock.Pool(ctx, job.Payload)
+	if err != nil || !pool.Low {
+		return unlessGone(err)
+	}
+	a := alert.Alert{
+		Kind: alert.LowStock, Subject: pool.Name, Path: "/console/pools/" + pool.Name,
+		Key:     fmt.Sprint(pool.Name, " ", pool.Free+pool.Held+pool.Sold+pool.Retired, pool.Free == 0),
+		Text:    fmt.Sprintf("Free items: %d. Import more.", pool.Free),
+		Chinese: fmt.Sprintf("可售库存剩余 %d 件，请补货。", pool.Free),
+	}
+	if pool.Free == 0 {
+		a.Text, a.Chinese = "Sold out. Import more.", "已售罄，请补货。"
+	}
+	return s.alerts.Raise(ctx, a)
+}
+
+// unlessGone is for jobs, which have nothing to do for what does not exist.
+func unlessGone(err error) error {
+	if errors.Is(err, pawl.ErrNotFound) {
+		return nil
+	}
+	return err
+}
