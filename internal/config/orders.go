@@ -10,22 +10,17 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/input"
 	"github.com/pawl/pawl/internal/order"
-	"github.com/pawl/pawl/internal/order/alipay"
-	"github.com/pawl/pawl/internal/order/pay"
-	"github.com/pawl/pawl/internal/order/wechatpay"
+	"github.com/pawl/pawl/internal/order/channels"
 )
 
 // Orders is the section orders. A zero field has the default that [order.Config] gives.
 type Orders struct {
-	Alipay          *alipay.Config      `json:"alipay"`
-	WeChatPay       *wechatpay.Config   `json:"wechatpay"`
+	channels.Config
 	Providers       map[string]Provider `json:"providers"`
 	Notify          string              `json:"notify"`
 	CloseAfter      pawl.Duration       `json:"close_after"`
 	UnpaidPerClient int                 `json:"unpaid_per_client"`
-	LowStock        int                 `json:"low_stock"`
 
-	// source, if set, gives the line of a key whose file turns out to be wrong.
 	source *document
 }
 
@@ -45,7 +40,7 @@ type Provider struct {
 // Service returns the service's configuration, less its address, zone and channels.
 func (o Orders) Service() order.Config {
 	service := order.Config{
-		Notify: o.Notify, CloseAfter: time.Duration(o.CloseAfter), UnpaidPerClient: o.UnpaidPerClient, LowStock: o.LowStock,
+		Notify: o.Notify, CloseAfter: time.Duration(o.CloseAfter), UnpaidPerClient: o.UnpaidPerClient,
 		Providers: map[string]order.Provider{},
 	}
 	for name, p := range o.Providers {
@@ -69,45 +64,19 @@ func durations(list []pawl.Duration) []time.Duration {
 	return gaps
 }
 
-// ChannelNames lists the payment channels that are configured. The first is the default.
-func (o Orders) ChannelNames() (names []string) {
-	if o.Alipay != nil {
-		names = append(names, pay.Alipay)
+// Locate adds the line to an error about a channel's key. [Load] reads no key
+// files, so that commands which take no payments need no access to them.
+func (o Orders) Locate(err error) error {
+	if o.source == nil {
+		return err
 	}
-	if o.WeChatPay != nil {
-		names = append(names, pay.WeChatPay)
-	}
-	return names
-}
-
-// Channel reads the keys of one of [Orders.ChannelNames]. [Load] does not, so
-// that commands which take no payments need no access to them.
-func (o Orders) Channel(name string, env pay.Env) (channel pay.Keyed, err error) {
-	if name == pay.Alipay {
-		channel, err = alipay.New(*o.Alipay, env)
-	} else {
-		channel, err = wechatpay.New(*o.WeChatPay, env)
-	}
-	if err = input.Within("orders."+name, err); o.source != nil {
-		err = o.source.locate(err)
-	}
-	return channel, err
+	return o.source.locate(err)
 }
 
 func (c *Config) checkOrders(source *document) error {
-	o := &c.Orders
-	err := o.Service().Check()
-	if o.Alipay != nil {
-		o.source = source
-		o.Alipay.Resolve(filepath.Dir(c.File))
-		err = cmp.Or(err, input.Within(pay.Alipay, o.Alipay.Check()))
-	}
-	if o.WeChatPay != nil {
-		o.source = source
-		o.WeChatPay.Resolve(filepath.Dir(c.File))
-		err = cmp.Or(err, input.Within(pay.WeChatPay, o.WeChatPay.Check()))
-	}
-	return input.Within("orders", err)
+	c.Orders.source = source
+	c.Orders.Resolve(filepath.Dir(c.File))
+	return cmp.Or(c.Orders.Check(), input.Within("orders", c.Orders.Service().Check()))
 }
 
 // Networks returns the ranges of [Public.Proxies].

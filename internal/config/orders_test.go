@@ -1,0 +1,61 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pawl/pawl/internal/order"
+)
+
+func TestOrders(t *testing.T) {
+	c := mustLoad(t, `public: {proxies: [127.0.0.1, 10.0.0.0/8, "::1", "::ffff:192.0.2.1"]}
+orders:
+  alipay: {app_id: 2021000123456789012, seller_id: "2088", private_key: app.pem, alipay_key: alipay.pem}
+  providers:
+    topup: {url: "http://up/a", query_url: "http://up/q", secret: s3cret!, timeout: 3s, idempotent: true, concurrency: 4, retry: [1s], quiet: 2s, pending_for: 1m}
+    once: {url: "http://up/b", secret: s3cret!, retry: []}
+    plain: {url: "http://up/c", secret: s3cret!}
+  notify: order-changed
+  close_after: 5m
+  unpaid_per_client: 7
+`, Overrides{})
+	want := order.Config{Notify: "order-changed", CloseAfter: 5 * time.Minute, UnpaidPerClient: 7, Providers: map[string]order.Provider{
+		"topup": {
+			URL: "http://up/a", QueryURL: "http://up/q", Secret: "s3cret!", Timeout: 3 * time.Second, Idempotent: true, Concurrency: 4,
+			Retry: []time.Duration{time.Second}, Quiet: 2 * time.Second, PendingFor: time.Minute,
+		},
+		"once":  {URL: "http://up/b", Secret: "s3cret!", Retry: []time.Duration{}},
+		"plain": {URL: "http://up/c", Secret: "s3cret!"},
+	}}
+	if got := c.Orders.Service(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	if got := c.Orders.Alipay; got.AppID != "2021000123456789012" || got.PrivateKey != filepath.Join(filepath.Dir(c.File), "app.pem") {
+		t.Errorf("alipay is %+v", got)
+	}
+	if got := fmt.Sprint(c.Public.Networks()); got != "[127.0.0.1/32 10.0.0.0/8 ::1/128 192.0.2.1/32]" {
+		t.Errorf("the proxies are %s", got)
+	}
+}
+
+func TestOrdersErrorsNameTheirLine(t *testing.T) {
+	const provider = "orders:\n  providers:\n    up:\n      secret: s3cret!\n"
+	for text, want := range map[string]string{
+		"orders:\n  close_after: 8d":                     "line 2: orders.close_after must be from",
+		"orders:\n  notify: a b":                         "line 2: orders.notify",
+		"orders:\n\n  paypal: {}":                        "line 3: orders.paypal is unknown: expected one of alipay, wechatpay, providers",
+		"orders:\n  alipay:\n    app_id: 1":              "line 2: orders.alipay.seller_id is required",
+		"orders:\n  wechatpay:\n    mch_id: a b":         "line 3: orders.wechatpay.mch_id is required",
+		provider + "      url: upstream":                 "line 5: orders.providers.up.url must be an http",
+		provider + "      url: http://u\n      quiet: 2": "line 6: orders.providers.up.quiet must be a duration",
+		"public:\n  proxies:\n    - nginx":               "line 3: public.proxies[0] must be an IP address",
+	} {
+		if _, err := load(t, text, Overrides{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %s", text, err, want)
+		}
+	}
+}
