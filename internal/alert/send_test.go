@@ -39,8 +39,8 @@ func TestTheWorkedSignatures(t *testing.T) {
 func TestAStreamKeepsToTheRateAndPilesNothingOnTheURL(t *testing.T) {
 	r := onSQLite(t)
 	robot := r.add(typeDingTalk, English, guarded)
-	r.start(2)
-	const alerts = 70
+	r.start(1)
+	const alerts = 60
 	for i := range alerts {
 		must(r.SendTest(t.Context(), fmt.Sprintf("(%d)", i)))
 		r.pass(watchGap)

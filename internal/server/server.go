@@ -176,7 +176,7 @@ func (n *node) assemble(ctx context.Context) error {
 	n.api = api.New(ctx, api.Options{
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
-		Stock: n.stock, Orders: n.orders, Proxies: n.config.Public.Networks(),
+		Stock: n.stock, Orders: n.orders, Alerts: n.alerts, Proxies: n.config.Public.Networks(),
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())

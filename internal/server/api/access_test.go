@@ -24,11 +24,11 @@ var needs = map[apikey.Scope][]string{
 	"stock:p":  {"POST /v1/pools/p/items"},
 	"report:m": {"POST /v1/states/m", "POST /v1/states/m/7"},
 	"read": {"GET /metrics", "GET /v1/locks", "GET /v1/locks/n", "GET /openapi.json", "GET /v1/nodes", "GET /v1/jobs", "GET /v1/jobs/7",
-		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n",
+		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n", "GET /v1/alerts", "GET /v1/alerts/destinations",
 		"GET /v1/pools", "GET /v1/pools/p", "GET /v1/pools/p/items",
 		"GET /v1/states", "GET /v1/states/m", "GET /v1/states/m/7", "GET /v1/states/m/7/history", "GET /v1/audit"},
 	"admin": {"POST /v1/jobs/7/retry", "POST /v1/jobs/7/cancel", "PUT /v1/queues/q",
-		"POST /v1/queues/q/pause", "POST /v1/queues/q/resume", "POST /v1/queues/q/redrive", "POST /v1/queues/q/discard",
+		"POST /v1/queues/q/pause", "POST /v1/queues/q/resume", "POST /v1/queues/q/redrive", "POST /v1/queues/q/discard", "POST /v1/alerts/test",
 		"PUT /v1/pools/p", "POST /v1/pools/p/items/remove",
 		"PUT /v1/schedules/n", "DELETE /v1/schedules/n", "GET /v1/keys", "POST /v1/keys", "DELETE /v1/keys/n", "POST /v1/console/links"},
 }

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/order"
@@ -47,6 +48,8 @@ type Options struct {
 	// Orders, if set, is served with its callbacks and its buyers' pages, which believe Proxies.
 	Orders  *order.Service
 	Proxies []netip.Prefix
+	// Alerts, if nil, has none and no destination.
+	Alerts *alert.Service
 	// Tracer, if set, records a span for each request.
 	Tracer  trace.Tracer
 	Version string
@@ -86,6 +89,7 @@ func New(stopping context.Context, options Options) *API {
 	a.poolRoutes()
 	a.articleRoutes()
 	a.orderRoutes()
+	a.alertRoutes()
 	a.keyRoutes()
 	a.consoleRoutes()
 	a.statusRoutes()
