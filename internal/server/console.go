@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,6 +18,7 @@ func (n *node) openConsole() {
 	pages.ShowStatuses(n.api.Machines)
 	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
 	pages.ShowArticles(n.api.Articles)
+	pages.ShowOrders(n.orders, n.stock, cmp.Or(n.config.Public.URL, n.ownURL))
 	pages.ShowAlerts(n.alerts)
 	if n.redis != nil {
 		pages.WatchRedis(n.redis, n.config.Locks.InRedis())

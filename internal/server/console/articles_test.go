@@ -107,11 +107,7 @@ func (s newsSite) tourArticles(b *testbrowser.Browser, infoID string) {
 			"articles": articlesPath, "article": articlesPath + "/" + infoID, "article-statistics": articleStatsPath, "wechat": accountsPath, "wechat-setup": setupPath,
 		} {
 			b.Visit(s.url + path)
-			width := map[bool]string{false: "1366", true: "375"}[reader.Phone]
-			if faults := testbrowser.Eval[[]string](b, strings.Replace(pageFaults, "screen.width", width, 1)); len(faults) > 0 {
-				s.t.Errorf("%s, %s: %q", page, name, faults)
-			}
-			b.Screenshot(page + "-" + name)
+			s.inspect(b, reader, page+"-"+name)
 		}
 	}
 }

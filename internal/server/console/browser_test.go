@@ -31,6 +31,16 @@ const pageFaults = `[
 	...[...document.querySelectorAll("a, button")].filter((e) => !e.textContent.trim() && !e.ariaLabel).map((e) => e.outerHTML + " has no name"),
 ].filter(Boolean)`
 
+// inspect checks the page that a reader sees, and takes its picture.
+func (s *site) inspect(b *testbrowser.Browser, reader testbrowser.Reader, name string) {
+	s.t.Helper()
+	width := map[bool]string{false: "1366", true: "375"}[reader.Phone]
+	if faults := testbrowser.Eval[[]string](b, strings.Replace(pageFaults, "screen.width", width, 1)); len(faults) > 0 {
+		s.t.Errorf("%s: %q", name, faults)
+	}
+	b.Screenshot(name)
+}
+
 func TestEveryPageInChromium(t *testing.T) {
 	s := setScene(onSQLite(t))
 	b := s.browse()
@@ -56,14 +66,10 @@ func TestEveryPageInChromium(t *testing.T) {
 			if page[0] == "api" {
 				b.Click("#listJobs summary")
 			}
-			faults := strings.Replace(pageFaults, "screen.width", pick(reader.Phone, "1366", "375"), 1)
-			if faults := testbrowser.Eval[[]string](b, faults); len(faults) > 0 {
-				t.Errorf("%s: %q", name, faults)
-			}
 			if got := testbrowser.Eval[string](b, "document.documentElement.lang"); got != pick(reader.Chinese, "en", "zh-Hans") {
 				t.Errorf("%s is in %s", name, got)
 			}
-			b.Screenshot(name)
+			s.inspect(b, reader, name)
 		}
 	}
 }

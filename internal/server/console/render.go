@@ -33,7 +33,7 @@ const live template.HTMLAttr = `id="live" hx-get="" hx-trigger="every 3s" hx-sel
 // functions are what templates can call.
 func (c *call) functions() template.FuncMap {
 	return template.FuncMap{
-		"t": c.translate, "number": number, "clip": clip, "size": size, "json": highlight, "preview": preview,
+		"t": c.translate, "number": number, "money": money, "clip": clip, "size": size, "json": highlight, "preview": preview,
 		"span": c.span, "age": c.age, "relative": c.relative, "exact": c.exact, "clock": c.clock,
 		"link": link, "here": c.here, "again": c.again, "asset": assetPath, "frame": c.frame, "origin": c.origin,
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },

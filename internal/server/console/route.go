@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -60,6 +61,9 @@ type call struct {
 	status int
 	query  url.Values
 
+	// upload is the body with no limit, for a handler that reads a file and sets its own.
+	upload io.ReadCloser
+
 	request   *http.Request
 	writer    http.ResponseWriter
 	language  language
@@ -108,7 +112,7 @@ func (c *call) run(who access, handler func(*call) error) (err error) {
 		}
 		limit = maxForm
 	}
-	c.request.Body = http.MaxBytesReader(c.writer, c.request.Body, limit)
+	c.upload, c.request.Body = c.request.Body, http.MaxBytesReader(c.writer, c.request.Body, limit)
 	if err := c.request.ParseForm(); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return errTooLarge

@@ -16,6 +16,7 @@ var features = map[string]func(*site){
 	"ShowAlerts":   func(s *site) { addAlerts(s) },
 	"ShowArticles": func(s *site) { addArticles(s) },
 	"ShowLocks":    func(s *site) { s.ShowLocks(must(lock.New(s.t.Context(), s.Engine.Store())), false) },
+	"ShowOrders":   func(s *site) { addShop(s) },
 	"ShowStatuses": func(s *site) {
 		s.ShowStatuses(machines{"1": must(state.New(s.t.Context(), s.Engine, state.Definition{Name: "1", Statuses: []string{"NEW", "SENT"}}))})
 	},

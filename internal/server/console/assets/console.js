@@ -48,7 +48,8 @@
     if (status === 401) return; // the answer reloads the page, which then asks to sign in
     if (status === 404) location.reload();
     showOutage(status < 500 ? "" : status === 503 && headers.has("Refresh") ? "database" : "server");
-    if (status !== 200 || event.target.id === "live" && showPulse() !== "live") event.preventDefault();
+    const shown = event.target.id === "live" ? status === 200 && showPulse() === "live" : status === 200 || status === 422;
+    if (!shown) event.preventDefault();
   });
 
   document.addEventListener("htmx:error", () => showOutage("server"));
