@@ -52,7 +52,7 @@ func readJSON(text string) (file File, err error) {
 	if err = cmp.Or(err, expect(jsontext.EndArray)); wrapped {
 		err = cmp.Or(err, expect(jsontext.EndObject))
 	}
-	if _, end := d.ReadToken(); err == nil && end != io.EOF {
+	if _, end := d.ReadToken(); err == nil && !errors.Is(end, io.EOF) {
 		err = badFile("goes on after the end of its JSON")
 	}
 	return file, err

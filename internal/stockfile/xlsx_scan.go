@@ -3,6 +3,7 @@ package stockfile
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"io"
 	"path"
 	"strconv"
@@ -91,7 +92,7 @@ func scanSheet(data []byte) (layout, error) {
 	var s scanner
 	for decoder := xml.NewDecoder(bytes.NewReader(data)); ; {
 		token, err := decoder.Token()
-		if err == io.EOF && len(data) > 0 {
+		if errors.Is(err, io.EOF) && len(data) > 0 {
 			return s.layout, nil
 		} else if err != nil {
 			return layout{}, notAWorkbook()
