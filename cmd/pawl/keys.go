@@ -32,7 +32,7 @@ func (keysList) Run(r *remote) error {
 
 type keysCreate struct {
 	Name   string         `arg:"" help:"Who or what will use the key."`
-	Scopes []apikey.Scope `name:"scope" aliases:"scopes" short:"s" required:"" placeholder:"SCOPE" help:"admin, read, enqueue:QUEUE, work:QUEUE, lock:NAME, stock:POOL or report:MACHINE, where a name may be *."`
+	Scopes []apikey.Scope `name:"scope" aliases:"scopes" short:"s" required:"" placeholder:"SCOPE" help:"admin, read, enqueue:QUEUE, work:QUEUE, lock:NAME, order:SKU, stock:POOL or report:MACHINE, where a name may be *."`
 }
 
 // Run prints the key alone on standard output, for $(...).

@@ -24,6 +24,8 @@ type cli struct {
 	Jobs      jobsCommand      `cmd:"" help:"List, enqueue and mend jobs."`
 	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`
 	Schedules schedulesCommand `cmd:"" help:"List and change schedules."`
+	Orders    ordersCommand    `cmd:"" help:"List, verify and mend orders."`
+	Products  productsCommand  `cmd:"" help:"List and change products."`
 	Pools     poolsCommand     `cmd:"" help:"List pools of stock, and import items."`
 	Keys      keysCommand      `cmd:"" help:"List, create and revoke API keys."`
 	Article   articleCommand   `cmd:"" help:"Convert WeChat articles."`

@@ -39,13 +39,7 @@ func (a *API) orderActionRoutes() {
 			}
 			return a.Orders.Cancel(c.ctx, o.ID)
 		}))
-	handleOrderAction(a, admins, "refund", operator.RefundOrder, "refundOrder", "Return an order's money",
-		func(c *call, in *OrderRefund) (order.Order, error) {
-			if in.Payment != nil {
-				return a.Orders.RefundPayment(c.ctx, c.path("id"), string(*in.Payment))
-			}
-			return a.Orders.Refund(c.ctx, c.path("id"))
-		})
+	handle(a, admins, route{pattern: "POST /v1/orders/{id}/refund", id: "refundOrder", summary: "Return an order's money"}, a.refund)
 	handleOrderAction(a, admins, "retry", operator.RetryOrder, "retryOrder", "Start a stopped fulfilment or refund again", onID(a.Orders.Retry))
 	handleOrderAction(a, admins, "fulfilled", operator.MarkOrderFulfilled, "markOrderFulfilled", "Record that an order was delivered in some other way",
 		func(c *call, in *OrderDelivery) (order.Order, error) {
@@ -53,6 +47,16 @@ func (a *API) orderActionRoutes() {
 		})
 	handleOrderAction(a, admins, "refunded", operator.MarkOrderRefunded, "markOrderRefunded", "Record a refund that was made by hand", onID(a.Orders.MarkRefunded))
 	handleOrderAction(a, admins, "dismiss", operator.DismissProblem, "dismissOrder", "End the problems that only ask a person to look", onID(a.Orders.Dismiss))
+}
+
+func (a *API) refund(c *call, in *OrderRefund) (order.Order, error) {
+	id := c.path("id")
+	if in.Payment != nil {
+		changed, err := a.Orders.RefundPayment(c.ctx, id, string(*in.Payment))
+		return c.shown(changed), c.operator().Record(c.ctx, operator.RefundPayment, id, err)
+	}
+	changed, err := a.Orders.Refund(c.ctx, id)
+	return c.shown(changed), c.operator().Record(c.ctx, operator.RefundOrder, id, err)
 }
 
 // handleOrderAction adds a route that acts on an order, and logs who did.
