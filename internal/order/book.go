@@ -203,7 +203,6 @@ func (o *sheet) holdAgain() bool {
 	var claims []stock.Claim
 	if claims, b.err = b.stock.Hold(b.ctx, b.tx, o.pool, o.id); len(claims) > 0 {
 		o.item = claims[0].Item
-		b.jobs = append(b.jobs, b.stockJobs(b.tx, map[string]bool{o.pool: true})...)
 	}
 	return o.item != 0
 }

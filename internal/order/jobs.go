@@ -3,6 +3,7 @@ package order
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,6 @@ const (
 
 const (
 	queuePrefix = "order."
-	stockQueue  = system.Prefix + queuePrefix + "stock"
 	// fulfilBatch is how many paid orders one call of their handler takes.
 	fulfilBatch = 200
 )
@@ -98,14 +98,11 @@ func (s *Service) startQueues(ctx context.Context) error {
 		limit := s.config.Providers[name].withDefaults().Concurrency
 		s.queue(providerTask, name, patient, pawl.Concurrency(limit)).Handle(s.deliver, pawl.Workers(limit))
 	}
-	pawl.NewQueue[string](s.client, reserve(stockQueue), pawl.Retention(time.Minute)).Handle(s.lookAtStock, pawl.Workers(1))
 	return nil
 }
 
-func reserve(queue string) string { return system.Reserve(strings.TrimPrefix(queue, system.Prefix)) }
-
 func (s *Service) queue(t task, party string, options ...pawl.QueueOption) *pawl.Queue[work] {
-	name := reserve(queueOf(t, party))
+	name := system.Reserve(strings.TrimPrefix(queueOf(t, party), system.Prefix))
 	s.client.Hook(name, pawl.Hooks{OnSettle: func(ctx context.Context, tx *db.Tx, job pawl.Settlement) error {
 		return s.noteStall(ctx, tx, t, job)
 	}})
@@ -167,4 +164,12 @@ func (o *sheet) restart(p problem) {
 // gapAfter is a wait that grows with how long Pawl has been waiting.
 func gapAfter(waitedMillis int64, least, most time.Duration) time.Duration {
 	return min(max(least, time.Duration(waitedMillis)*time.Millisecond/2), most)
+}
+
+// unlessGone is for jobs, which have nothing to do for what does not exist.
+func unlessGone(err error) error {
+	if errors.Is(err, pawl.ErrNotFound) {
+		return nil
+	}
+	return err
 }

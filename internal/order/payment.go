@@ -82,7 +82,7 @@ func (o *sheet) observeMoney(channel string, n pay.Notice) error {
 	}
 	o.Trade.Over = o.Trade.Over || channel == o.payWith
 	switch {
-	case n.State == pay.Refunded && n.Refund == nil:
+	case n.State == pay.Refunded && (n.Refund == nil || n.Refund.State == pay.RefundDone && n.Refund.Amount == 0):
 		o.setAside(p, "it was paid and then refunded at "+channel+", which does not say by how much")
 	case o.payment(string(paymentID(External, n.TradeNo))) != nil:
 		o.setAside(p, "the order was marked paid with this trade's number, so this is probably the same money")

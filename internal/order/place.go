@@ -294,13 +294,12 @@ func (s *Service) insertOrders(ctx context.Context, tx *db.Tx, created []*placin
 		return err
 	}
 	var jobs []pawl.Request
-	pools := map[string]bool{}
 	for i := range rows {
-		if pools[rows[i].pool] = true; rows[i].payWith != External {
+		if rows[i].payWith != External {
 			jobs = append(jobs, jobFor(&rows[i], codeTask))
 		}
 	}
-	if err := s.enqueue(ctx, tx, slices.Concat(jobs, closingJobs(rows), s.stockJobs(tx, pools))); err != nil {
+	if err := s.enqueue(ctx, tx, append(jobs, closingJobs(rows)...)); err != nil {
 		return err
 	}
 	return s.addTotal(ctx, tx, placingLane, Total{Placed: n})

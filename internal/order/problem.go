@@ -2,14 +2,12 @@ package order
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/alert"
+	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/stock"
 )
 
 type problem struct {
@@ -81,45 +79,25 @@ func (o *sheet) dropSolved() {
 	})
 }
 
-// stockGap is how often, at most, a node asks for a look at a pool that is selling.
-const stockGap = 10 * time.Second
-
-// stockJobs asks for a look at pools from which tx takes items. Each look comes
-// after the orders that then go without one.
-func (s *Service) stockJobs(tx *db.Tx, pools map[string]bool) (jobs []pawl.Request) {
-	now := s.store.Now()
-	for pool := range pools {
-		if last, asked := s.stockAsked.Load(pool); pool == "" || !s.alerts.Enabled() || asked && now.Sub(last.(time.Time)) < stockGap {
-			continue
+// lowStock names the pools that products draw on and that are low. Each is told of
+// once when it is low and once when it is empty, and again after an import or a week.
+func (s *Service) lowStock(ctx context.Context) (alerts []alert.Alert, err error) {
+	onSale, err := query.Column[string](ctx, s.store, "SELECT DISTINCT pool FROM pawl_order_products WHERE pool <> ''")
+	if err != nil || len(onSale) == 0 {
+		return nil, err
+	}
+	pools, err := s.stock.Pools(ctx)
+	for _, pool := range matching(pools, func(p stock.Pool) bool { return p.Low && slices.Contains(onSale, p.Name) }) {
+		a := alert.Alert{
+			Kind: alert.LowStock, Subject: pool.Name, Path: "/console/pools/" + pool.Name,
+			Key: fmt.Sprint(pool.Name, " ", pool.Free+pool.Held+pool.Sold+pool.Retired, pool.Free == 0), Quiet: 7 * day,
+			Text:    fmt.Sprintf("Free items: %d. Import more.", pool.Free),
+			Chinese: fmt.Sprintf("可售库存剩余 %d 件，请补货。", pool.Free),
 		}
-		jobs = append(jobs, pawl.Request{Queue: stockQueue, Payload: encode(pool), Delay: stockGap + time.Second})
-		tx.AfterCommit(func() { s.stockAsked.Store(pool, now) })
+		if pool.Free == 0 {
+			a.Text, a.Chinese = "Sold out. Import more.", "已售罄，请补货。"
+		}
+		alerts = append(alerts, a)
 	}
-	return jobs
-}
-
-// lookAtStock alerts once when a pool is low and once when it is empty, and again after each import.
-func (s *Service) lookAtStock(ctx context.Context, job *pawl.Job[string]) error {
-	pool, err := s.stock.Pool(ctx, job.Payload)
-	if err != nil || !pool.Low {
-		return unlessGone(err)
-	}
-	a := alert.Alert{
-		Kind: alert.LowStock, Subject: pool.Name, Path: "/console/pools/" + pool.Name,
-		Key:     fmt.Sprint(pool.Name, " ", pool.Free+pool.Held+pool.Sold+pool.Retired, pool.Free == 0),
-		Text:    fmt.Sprintf("Free items: %d. Import more.", pool.Free),
-		Chinese: fmt.Sprintf("可售库存剩余 %d 件，请补货。", pool.Free),
-	}
-	if pool.Free == 0 {
-		a.Text, a.Chinese = "Sold out. Import more.", "已售罄，请补货。"
-	}
-	return s.alerts.Raise(ctx, a)
-}
-
-// unlessGone is for jobs, which have nothing to do for what does not exist.
-func unlessGone(err error) error {
-	if errors.Is(err, pawl.ErrNotFound) {
-		return nil
-	}
-	return err
+	return alerts, err
 }

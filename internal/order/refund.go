@@ -75,6 +75,8 @@ func (o *sheet) observeRefund(p *payment, r *pay.RefundNotice) {
 	case r.State != pay.RefundDone:
 	case ours:
 		o.returned(p, p.amount)
+	case r.Amount == 0 && p.role == RolePays && p.status == PaymentReceived:
+		o.raise(about(ProblemCheck, p), "%s says that it has refunded %s, and not by how much", p.channel(), p.id)
 	case p.channel() == pay.Alipay: // it gives the sum so far
 		o.returned(p, r.Amount)
 	default:

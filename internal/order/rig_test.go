@@ -49,6 +49,8 @@ type rig struct {
 	alipay   *fakeChannel
 	wechat   *fakeChannel
 	upstream *upstream
+	// robot, if set, is where the next node sends alerts.
+	robot string
 }
 
 // onEach runs scenes one after another on each database. They share its tables, which are slow to make.
@@ -105,7 +107,14 @@ func (r *rig) node(tweaks ...func(*Config)) *rig {
 	return &other
 }
 
-func (r *rig) alertsFor(*pawl.Client) *alert.Service { return nil }
+func (r *rig) alertsFor(client *pawl.Client) *alert.Service {
+	if r.robot == "" {
+		return nil
+	}
+	alerts := must(alert.Open(r.ctx, alert.Options{Engine: client, Destinations: alert.Destinations{{Webhook: &alert.Endpoint{URL: r.robot, Secret: "a secret"}}}}))
+	r.t.Cleanup(alerts.Close)
+	return alerts
+}
 
 func withProvider(tweak func(*Provider)) func(*Config) {
 	return func(c *Config) {

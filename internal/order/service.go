@@ -55,10 +55,8 @@ type Service struct {
 
 	ids idSource
 	// lane is the first of this node's rows of totals.
-	lane int64
-	// stockAsked has, for each pool, when this node last asked for a look at it.
-	stockAsked sync.Map
-	counted    counters
+	lane    int64
+	counted counters
 }
 
 func statusMachine(notify string) state.Definition {
@@ -104,6 +102,9 @@ func New(ctx context.Context, client *pawl.Client, parts Parts, config Config) (
 	}
 	s.shopOrders, s.visitorOrders = batch.New(s.placeAll), batch.New(s.placeAll)
 	s.changes, s.refusals.batcher = batch.New(s.commitChanges), batch.New(s.storeRefusals)
+	if s.alerts.Enabled() {
+		s.alerts.Poll(s.lowStock)
+	}
 	return s, s.startQueues(ctx)
 }
 
