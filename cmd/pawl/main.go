@@ -27,6 +27,7 @@ type cli struct {
 	Orders    ordersCommand    `cmd:"" help:"List, verify and mend orders."`
 	Products  productsCommand  `cmd:"" help:"List and change products."`
 	Pools     poolsCommand     `cmd:"" help:"List pools of stock, and import items."`
+	Alerts    alertsCommand    `cmd:"" help:"See where alerts go, list them, and send a test."`
 	Keys      keysCommand      `cmd:"" help:"List, create and revoke API keys."`
 	Article   articleCommand   `cmd:"" help:"Convert WeChat articles."`
 	Check     checkCommand     `cmd:"" help:"Validate the configuration, and reach each service that it names."`
