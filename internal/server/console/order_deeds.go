@@ -62,6 +62,12 @@ func (v orderView) Deeds() (names []string) {
 	return names
 }
 
+// Remedies are the deeds that would end a problem. Refunding the order ends none that is about a payment.
+func (v orderView) Remedies() []string {
+	owed := v.Status == order.Paid || v.Status == order.Failed
+	return slices.DeleteFunc(v.Deeds(), func(name string) bool { return name == string(order.ActionRefund) && !owed })
+}
+
 func (v orderView) has(kind order.ProblemKind) bool {
 	return slices.ContainsFunc(v.Problems, func(p order.Problem) bool { return p.Kind == kind })
 }
@@ -70,7 +76,7 @@ func (v orderView) has(kind order.ProblemKind) bool {
 func (v orderView) Seen() string {
 	seen := fmt.Sprint(v.Status, " ", v.Attempts)
 	for _, p := range v.Problems {
-		seen += " " + string(p.Kind)
+		seen += " " + string(p.Kind) + p.Payment
 	}
 	return seen
 }
@@ -80,7 +86,9 @@ type deedPage struct {
 	deed
 	Order orderView
 	// Payment is the one that would be refunded.
-	Payment  order.Payment
+	Payment order.Payment
+	// Others says that the order has another payment, for which it could be mistaken.
+	Others   bool
 	Possible bool
 	// Effects and Risks end the ids of the messages "effect.NAME".
 	Effects, Risks []string
@@ -102,6 +110,7 @@ func (s shop) ask(c *call, d deed, o order.Order, f form) error {
 		if err != nil {
 			return err
 		}
+		page.Others = len(payments) > 1
 		for _, p := range payments {
 			if d.Name != refundPayment && p.Role == order.RolePays {
 				page.Payment = p
@@ -141,6 +150,7 @@ func (p *deedPage) foretell() {
 		whole, external := p.Name != refundPayment, p.Payment.Channel == order.External
 		when(whole && unknown, &p.Risks, "refund.unknown")
 		when(whole && o.Status == order.Fulfilled, &p.Risks, "refund.delivered")
+		when(whole && p.Others, &p.Risks, "refund.others")
 		when(external, &p.Risks, "refund.external")
 		when(!external, &p.Effects, "refund.channel")
 		when(whole, &p.Effects, "refund.order")

@@ -2,20 +2,26 @@ package console
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/server/operator"
 	"github.com/pawl/pawl/internal/sim"
 	"github.com/pawl/pawl/internal/testbrowser"
+	"github.com/pawl/pawl/internal/testdb"
 )
 
 const seenField = `name="seen" value="([^"]+)"`
@@ -42,6 +48,15 @@ func TestSettlingOrdersInChromium(t *testing.T) {
 	b.See(".warnings", "orders need a person")
 	b.Follow(`.warnings [href="` + problemsPath + `"]`)
 	choose := func(id, deed string) { b.Follow(fmt.Sprintf("#order-%s [data-deed=%s]", id, deed)) }
+
+	// Refunding the order is no remedy for its second payment.
+	b.Await(`!document.querySelector("#order-` + d.sold + ` [data-deed=refund]")`)
+	choose(d.sold, "refunded")
+	b.See(".sheet", "bank-2031-0042")
+	b.Follow("#confirm")
+	if o := d.get(d.sold); o.NeedsPerson || o.Status != order.Fulfilled {
+		t.Errorf("got %+v", o)
+	}
 
 	choose(d.unknown, "retry")
 	b.See(".banner.warn", "the goods twice")
@@ -88,7 +103,12 @@ func TestAQuestionThatIsOutOfDateIsAskedAgain(t *testing.T) {
 }
 
 func TestPaymentsTakenElsewhere(t *testing.T) {
-	s := addTradingShop(onSQLite(t))
+	t.Parallel()
+	testdb.Each(t, testPaymentsTakenElsewhere)
+}
+
+func testPaymentsTakenElsewhere(t *testing.T, database string) {
+	s := addTradingShop(newSite(t, database))
 	first, second, v := s.place("card", order.External), s.place("card", order.External), s.admin()
 	do := func(id, deed string, fields ...string) answer {
 		path := orderLink(id) + "/" + deed
@@ -100,6 +120,7 @@ func TestPaymentsTakenElsewhere(t *testing.T) {
 	do(second, "cancel").leadsTo(orderLink(second))
 	s.await(first, order.Fulfilled)
 	v.get(orderLink(first)+"/refund").is(http.StatusOK, "return the money yourself").lacks("goes back to the buyer")
+	v.get(orderLink(first)).is(http.StatusOK, "Mark order paid", "By admin")
 	v.get(ordersPath+"?q=T1").is(http.StatusOK, first).lacks(second)
 	v.get(ordersPath+"?status=closed").is(http.StatusOK, second).lacks(first)
 	v.get(ordersPath + "?status=lost").is(http.StatusBadRequest)
@@ -150,6 +171,46 @@ func TestTheExportHasEveryOrderOfEveryPage(t *testing.T) {
 	}
 	if empty := v.get(ordersPath + "/export.csv?q=nothing").is(http.StatusOK); strings.Count(empty.body, "\r\n") != 1 {
 		t.Errorf("got %q", empty.body)
+	}
+}
+
+// breaking is an answer that calls fail at each write.
+type breaking struct {
+	http.ResponseWriter
+	fail func()
+}
+
+func (b breaking) Write(data []byte) (int, error) {
+	b.fail()
+	return b.ResponseWriter.Write(data)
+}
+
+func TestAnExportThatStopsEarlyIsNoFile(t *testing.T) {
+	s := addShop(onSQLite(t))
+	must(s.orders.PutProduct(t.Context(), order.Product{SKU: "a", Name: "a", Price: 5}))
+	var placing sync.WaitGroup
+	for i := range pawl.MaxBatch + 1 {
+		placing.Go(func() {
+			if _, _, err := s.orders.Place(t.Context(), order.Request{Key: fmt.Sprint(i), SKU: "a"}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	placing.Wait()
+	fail := sync.OnceFunc(func() { must(s.Engine.Store().ExecContext(t.Context(), "DROP TABLE pawl_order_payments")) })
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			w = breaking{w, fail}
+		}
+		s.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	s.url = server.URL
+	response, err := s.admin().client.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+ordersPath+"/export.csv", nil)))
+	s.check(err)
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); len(body) == 0 || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %d bytes and %v", len(body), err)
 	}
 }
 

@@ -11,10 +11,13 @@
   form.addEventListener("htmx:after:request", (event) => {
     const { status } = event.detail.ctx.response;
     lost.hidden = status === 200 || status === 422;
-    if (status === 200) form.reset();
+    if (status !== 200) return;
+    form.reset();
+    htmx.trigger("#live", "every");
   });
 
   // Answers are about one file, and must not pass to the next.
   const forget = () => form.querySelectorAll("#reading [name]").forEach((option) => { option.value = ""; });
   form.addEventListener("reset", () => setTimeout(forget));
+  document.getElementById("file").addEventListener("change", forget);
 })();

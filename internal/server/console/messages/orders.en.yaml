@@ -126,6 +126,7 @@ effect.retry.refund: The channel is asked again to return the money. The buyer c
 effect.retry.job: The work that stopped starts again. Nothing that is done already is repeated.
 effect.refund.unknown: The provider may have delivered. If it has, the buyer keeps both the goods and the money. Ask it first.
 effect.refund.delivered: The buyer has had the goods, and a refund does not take them back.
+effect.refund.others: This returns the payment that paid for the order, and none of its other payments.
 effect.refund.external: Pawl cannot move this money. Confirming only records it as refunded, so return the money yourself first.
 effect.refund.channel: The money goes back to the buyer the way that it came. This cannot be undone.
 effect.refund.order: The order can no longer be fulfilled.

@@ -14,8 +14,8 @@ channel.external: 外部收款
 orders.all: 全部
 orders.search: 搜索
 orders.search.hint: 完整的订单号、交易号或幂等键
-orders.since: 下单时间从
-orders.until: 到
+orders.since: 下单时间起
+orders.until: 下单时间止
 orders.export: 导出 CSV
 orders.export.hint: 导出符合当前筛选条件的全部订单
 orders.empty: 还没有订单
@@ -122,6 +122,7 @@ effect.retry.refund: 将再次请求支付渠道退款，不会重复退给买�
 effect.retry.job: 将从中断处继续处理，已完成的步骤不会重复。
 effect.refund.unknown: 供应商可能已经发过货。如果是这样，退款后会钱货两失。请先向供应商核实。
 effect.refund.delivered: 买家已经收到货，退款不会把货收回。
+effect.refund.others: 这里退的是订单本身的货款，不是这笔订单的其他付款。
 effect.refund.external: Pawl 无法退回这笔钱，确认后只会记为已退款。请先自行退给买家。
 effect.refund.channel: 款项将原路退回给买家。此操作无法撤销。
 effect.refund.order: 退款后订单不能再发货。
