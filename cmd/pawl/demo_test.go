@@ -36,6 +36,7 @@ func TestDemoChecksItselfAndTouchesNothing(t *testing.T) {
 		"ledger.*" + some + some + some + some + " +0 +0 +0 +0",
 		"reports.*" + some + ` +0 +\d+` + some + " +0 +0 +0 +0",
 		"exports.* 1 +0 +0 +0 +0 +1 +0 +0",
+		"orders.*" + some + some + some + some + " +0 +2 +0 +0",
 		"mail.*" + some + some + some + some + " +0 +[12] +0 +0",
 	} {
 		if !regexp.MustCompile("(?m)^" + row + "$").MatchString(printed) {

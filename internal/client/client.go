@@ -74,11 +74,21 @@ type File struct {
 	Type    string
 }
 
+// Keyed is a body with an Idempotency-Key.
+type Keyed struct {
+	Key  string
+	Body any
+}
+
 // Call sends in as JSON, unless it is nil or a [File], and reads the answer into out,
 // unless that is. A refusal is an [*api.Problem].
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	var body bytes.Buffer
 	contentType := "application/json"
+	keyed, hasKey := in.(Keyed)
+	if hasKey {
+		in = keyed.Body
+	}
 	if file, ok := in.(File); ok {
 		body, contentType = *bytes.NewBuffer(file.Content), file.Type
 	} else if in != nil {
@@ -95,6 +105,9 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.options.Key)
 	request.Header.Set("Content-Type", contentType)
+	if hasKey {
+		request.Header.Set("Idempotency-Key", keyed.Key)
+	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return c.unanswered(base, err)

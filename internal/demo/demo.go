@@ -26,6 +26,11 @@ type part interface {
 	count(ctx context.Context, s *stage) ([]line, error)
 }
 
+// host is a part with pages for a visitor, which the greeting lists.
+type host interface{ links(s *stage) []link }
+
+type link struct{ label, url string }
+
 // parts make each part afresh for a run.
 var parts []func() part
 
@@ -75,8 +80,15 @@ func run(ctx context.Context, options Options, parts []part, patience time.Durat
 		return err
 	}
 	fmt.Fprintf(options.Out, "The demo is running on %s, with temporary data and simulated services.\n", at.Main.URL)
-	fmt.Fprintf(options.Out, "  sign in   %s\n  commands  pawl queues --data %s\n\n", at.SignIn, folder)
-	fmt.Fprint(options.Out, "Ctrl-C stops sending, and checks that nothing was lost or doubled.\n\n")
+	fmt.Fprintf(options.Out, "  sign in   %s\n  commands  pawl queues --data %s\n", at.SignIn, folder)
+	for _, p := range parts {
+		if host, ok := p.(host); ok {
+			for _, l := range host.links(s) {
+				fmt.Fprintf(options.Out, "  %-8s  %s\n", l.label, l.url)
+			}
+		}
+	}
+	fmt.Fprint(options.Out, "\nCtrl-C stops sending, and checks that nothing was lost or doubled.\n\n")
 	if options.For > 0 {
 		defer time.AfterFunc(options.For, s.stopSending).Stop()
 	}

@@ -43,6 +43,7 @@ type Alipay struct {
 // AlipaySettings are the points on which the real gateway varies, or its behaviour is not known.
 type AlipaySettings struct {
 	Now           func() time.Time // replaces the clock
+	CodeHost      string           // where QR codes lead, in place of https://qr.alipay.com
 	GBK           bool             // notifications and the text of errors are in GBK
 	NotifyScans   bool             // WAIT_BUYER_PAY is notified
 	NoRefunds     bool             // a payment goes straight to TRADE_FINISHED

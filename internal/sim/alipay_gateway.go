@@ -232,7 +232,7 @@ func (s *Alipay) open(r alipayRequest) alipayAnswer {
 	t := s.trades[r.Order]
 	if t == nil {
 		t = &alipayTrade{number: fmt.Sprintf("%s22%018d", now.Format("20060102"), len(s.trades)+1), refunds: map[string]int64{}}
-		t.Bill = Bill{Order: r.Order, Subject: r.Subject, Amount: amount, Code: "https://qr.alipay.com/bax" + wechatHex(21, r.Order)}
+		t.Bill = Bill{Order: r.Order, Subject: r.Subject, Amount: amount, Code: cmp.Or(s.settings.CodeHost, "https://qr.alipay.com") + "/bax" + wechatHex(21, r.Order)}
 		s.trades[r.Order], s.tradesByTheirs[t.number] = t, t
 	}
 	switch s.payable(t); {

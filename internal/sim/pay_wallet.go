@@ -28,7 +28,7 @@ type walletBill struct {
 var walletTemplate = template.Must(template.New("").Funcs(template.FuncMap{"yuan": yuan}).Parse(`<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">{{if .Watch}}<meta http-equiv="refresh" content="3; url=/">{{end}}
-<title>Simulated wallet</title>
+<link rel="icon" href="data:,"><title>Simulated wallet</title>
 <style>
 body { font: 1rem/1.5 system-ui, sans-serif; max-width: 32rem; margin: 3rem auto; padding: 0 1rem }
 form { display: flex; gap: 1rem; align-items: center; justify-content: space-between; padding: 1rem 0; border-top: 1px solid #8886 }
