@@ -1,10 +1,12 @@
 package alipay
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -63,6 +65,58 @@ func TestAnyOneMarkMakesARefund(t *testing.T) {
 	}
 }
 
+func TestASignatureFitsOnlyOneWayOfCuttingItsFields(t *testing.T) {
+	c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Down}))
+	const words = "x&out_trade_no=order1&seller_id=2088&total_amount=20&trade_no=T1&trade_status=TRADE_SUCCESS&z="
+	for name, test := range map[string]struct {
+		signed string
+		recut  url.Values
+	}{
+		"a refund as a payment": {paid + "&point_amount=0&refund_fee=5", url.Values{"point_amount": {"0&refund_fee=5"}}},
+		"a buyer's words as fields": {
+			"app_id=2021&body=" + url.QueryEscape(words) + "&out_trade_no=theirs&trade_status=TRADE_CLOSED",
+			url.Values{"body": {"x"}, "z": {"&out_trade_no=theirs&trade_status=TRADE_CLOSED"}},
+		},
+	} {
+		genuine, forged := testpay.Must(url.ParseQuery(signedForm(test.signed))), testpay.Must(url.ParseQuery(paid))
+		maps.Copy(forged, test.recut)
+		forged["sign"], forged["sign_type"] = genuine["sign"], genuine["sign_type"]
+		if !bytes.Equal(signedText(forged, "sign", "sign_type"), signedText(genuine, "sign", "sign_type")) {
+			t.Fatalf("%s: the signature would not fit", name)
+		}
+		if got, err := c.Verify(t.Context(), nil, []byte(forged.Encode())); testpay.Step(err) != pay.StepFormat {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+	if got, err := c.Verify(t.Context(), nil, []byte(signedForm(paid+"&subject=R%26D+a%3Db"))); got.State != pay.Paid {
+		t.Errorf("an innocent subject: %v", err)
+	}
+}
+
+func TestOnlyAnAnswerAboutARefundProvesIt(t *testing.T) {
+	refund := pay.Refund{ID: "R2", OrderID: "order1", TradeNo: "T1", Amount: 1500, Total: 2000}
+	for fields, want := range map[string]bool{
+		`"trade_no":"T1","refund_fee":"20.00","refund_amount":"15.00"`:                       true,
+		`"out_trade_no":"order1","refund_fee":15,"refund_amount":15`:                         true,
+		`"refund_fee":"20.00","refund_amount":"15.00"`:                                       false,
+		`"trade_no":"T2","refund_fee":"20.00","refund_amount":"15.00"`:                       false,
+		`"trade_no":"T1","refund_fee":"5.00","refund_amount":"5.00"`:                         false,
+		`"trade_no":"T1","out_request_no":"R1","refund_fee":"20.00","refund_amount":"15.00"`: false,
+	} {
+		inner := `{"code":"10000","fund_change":"Y","refund_status":"REFUND_SUCCESS",` + fields + `}`
+		c := testpay.Must(New(plainConfig(), pay.Env{Transport: testpay.Provider(func(r *http.Request) (int, http.Header, string) {
+			return 200, nil, fmt.Sprintf(`{"%s_response":%s,"sign":%q}`,
+				strings.ReplaceAll(r.FormValue("method"), ".", "_"), inner, testpay.Must(pay.Sign(testpay.Key("alipay"), []byte(inner))))
+		})}))
+		if state, err := c.Refund(t.Context(), refund); (state == pay.RefundDone) != want {
+			t.Errorf("refund, %s: %q, %v", fields, state, err)
+		}
+		if state, err := c.QueryRefund(t.Context(), refund); (state == pay.RefundDone) != want {
+			t.Errorf("query, %s: %q, %v", fields, state, err)
+		}
+	}
+}
+
 // pki has an authority for Alipay's certificates and another for merchants', as the real one does.
 type pki struct{ root, forAlipay, forApps, alipay, app testpay.Certificate }
 
@@ -109,11 +163,13 @@ func TestADownloadedCertificateIsVerifiedBeforeUse(t *testing.T) {
 	merchant := p.forApps.Issue("another app", "stranger")
 	expired := func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
 	for why, chain := range map[string][]testpay.Certificate{
-		"":                 {p.forAlipay.Issue("Alipay", "stranger")},
-		"is valid only":    {p.forAlipay.Issue("Alipay", "stranger", expired), p.forAlipay},
-		"lead to a root":   {falseAuthority.Issue("Alipay", "stranger"), falseAuthority},
-		"not Alipay's own": {merchant, p.forApps},
-		"in root_cert":     {merchant.Issue("Alipay", "stranger"), merchant, p.forApps},
+		"":                       {p.forAlipay.Issue("Alipay", "stranger")},
+		"is valid only":          {p.forAlipay.Issue("Alipay", "stranger", expired), p.forAlipay},
+		"lead to a root":         {falseAuthority.Issue("Alipay", "stranger"), falseAuthority},
+		"another name or issuer": {merchant, p.forApps},
+		"another name":           {p.forAlipay.Issue("another app", "stranger")},
+		"or issuer":              {p.forApps.Issue("Alipay", "stranger"), p.forApps},
+		"in root_cert":           {merchant.Issue("Alipay", "stranger"), merchant, p.forApps},
 	} {
 		var file string
 		for _, c := range chain {

@@ -100,10 +100,10 @@ func (k keys) trust(file []byte, serial string, now time.Time) (*x509.Certificat
 		return nil, fmt.Errorf("is valid only from %s to %s", leaf.NotBefore.Format(time.DateOnly), leaf.NotAfter.Format(time.DateOnly))
 	case !rooted(leaf, append(pay.ParseBundle(file)[1:], k.alipay.chain...), k.roots, now):
 		return nil, errors.New("does not lead to a root in root_cert")
-	case key.Equal(k.app.key.Public()),
-		// The same roots vouch for every merchant's app certificate, through another authority.
-		leaf.Subject.CommonName != configured.Subject.CommonName && !bytes.Equal(leaf.RawIssuer, configured.RawIssuer):
-		return nil, errors.New("is not Alipay's own")
+	case leaf.Subject.CommonName != configured.Subject.CommonName, !bytes.Equal(leaf.RawIssuer, configured.RawIssuer):
+		// The roots also vouch for every merchant, and one of them is a commercial authority's.
+		// The name of Alipay's certificate has the merchant's PID in it, and outlasts a renewal.
+		return nil, errors.New("has another name or issuer than alipay_key: if Alipay's console offers a new alipayCertPublicKey_RSA2.crt, replace the file")
 	}
 	return leaf, nil
 }

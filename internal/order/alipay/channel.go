@@ -171,7 +171,9 @@ func (c *Channel) Refund(ctx context.Context, r pay.Refund) (pay.RefundState, er
 		return "", err
 	case err != nil:
 		return "", err
-	case a.FundChange == "Y":
+	}
+	// This answer has no refund's id, but the sum of all so far. If that leaves doubt, the query decides.
+	if sum, _ := pay.ParseYuan(a.RefundFee.String()); a.FundChange == "Y" && a.names(r) && sum >= r.Amount {
 		return pay.RefundDone, nil
 	}
 	return pay.RefundPending, nil
@@ -188,6 +190,8 @@ func (c *Channel) QueryRefund(ctx context.Context, r pay.Refund) (pay.RefundStat
 		return "", err
 	case err != nil || a.RefundStatus != "REFUND_SUCCESS":
 		return pay.RefundAbsent, nil
+	case !a.names(r):
+		return "", pay.Fail(methodRefundQuery, pay.ErrUnknown, "the answer does not name the trade")
 	}
 	if amount, err := pay.ParseYuan(a.RefundAmount.String()); err == nil && amount != r.Amount {
 		return "", pay.Fail(methodRefundQuery, pay.ErrRefused, "the refund's id was used for another amount")

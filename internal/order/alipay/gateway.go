@@ -46,6 +46,7 @@ type answer struct {
 	SendPayDate  string      `json:"send_pay_date"`
 	QRCode       string      `json:"qr_code"`
 	FundChange   string      `json:"fund_change"`
+	RefundFee    json.Number `json:"refund_fee"`
 	OutRequestNo string      `json:"out_request_no"`
 	RefundStatus string      `json:"refund_status"`
 	RefundAmount json.Number `json:"refund_amount"`
@@ -111,6 +112,11 @@ func (c *Channel) call(ctx context.Context, method string, content request, extr
 }
 
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
+
+// names reports whether the answer says that it is about the trade of a refund.
+func (a answer) names(r pay.Refund) bool {
+	return r.TradeNo != "" && a.TradeNo == r.TradeNo || r.OrderID != "" && a.OutTradeNo == r.OrderID
+}
 
 // exchange returns an answer that is not yet verified.
 func (c *Channel) exchange(ctx context.Context, k keys, method string, content request, extra url.Values) (answer, error) {

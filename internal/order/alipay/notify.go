@@ -48,6 +48,9 @@ func (c *Channel) verifyForm(ctx context.Context, form url.Values) error {
 		return pay.Reject(pay.StepSignature, "sign_type must be RSA2")
 	}
 	text := signedText(form, "sign", "sign_type")
+	if name := hiddenField(form, text); name != "" {
+		return pay.Reject(pay.StepFormat, "%s is inside another field", name)
+	}
 	signedBy := func(key crypto.PublicKey) bool {
 		// Some messages that are not about trades sign their sign_type too.
 		return pay.Signed(key, text, signature) || !form.Has("trade_status") && pay.Signed(key, signedText(form, "sign"), signature)
@@ -63,6 +66,22 @@ func (c *Channel) verifyForm(ctx context.Context, form url.Values) error {
 		return nil
 	}
 	return pay.Reject(pay.StepSignature, "alipay_key does not verify it: the message is forged or altered, or that is not Alipay's key for this app")
+}
+
+// deciding are the fields that say what a notification is.
+var deciding = []string{"notify_id", "app_id", "seller_id", "out_trade_no", "trade_no", "trade_status", "total_amount", "out_biz_no", "gmt_refund", "refund_fee"}
+
+// hiddenField returns a deciding field that the signed text has in a place where the form does not.
+// That text escapes nothing, so one signature fits every way of cutting it into fields: a refund's
+// marks could be hidden in their neighbours, or a buyer's words in a subject be read as fields.
+func hiddenField(form url.Values, text []byte) string {
+	joined := "&" + string(text)
+	for _, name := range deciding {
+		if strings.Count(joined, "&"+name+"=") != len(form[name]) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (c *Channel) readNotice(form url.Values) (pay.Notice, error) {
