@@ -25,7 +25,7 @@ type ordersCommand struct {
 	Cancel    ordersCancel    `cmd:"" help:"Close an unpaid order, and free its item."`
 	Retry     ordersRetry     `cmd:"" help:"Start a stopped fulfilment or refund again."`
 	Fulfilled ordersFulfilled `cmd:"" help:"Record that an order was delivered in some other way."`
-	Refund    ordersRefund    `cmd:"" help:"Return an order's money."`
+	Refund    ordersRefund    `cmd:"" help:"Return an order's money. For an external payment, only record that you have."`
 	Refunded  ordersRefunded  `cmd:"" help:"Record a refund that was made by hand."`
 	Dismiss   ordersDismiss   `cmd:"" help:"End the problems that only ask a person to look."`
 }
@@ -78,6 +78,9 @@ type orderArgument struct {
 func (a orderArgument) act(r *remote, action order.Action, body any) error {
 	return show(r, http.MethodPost, client.Path("orders", string(a.ID), string(action)), body, func(o order.Order) {
 		fmt.Printf("Order %s is %s.\n", printable(o.ID), printable(string(o.Status)))
+		if action == order.ActionRefund && o.PayWith == order.External {
+			fmt.Println("Pawl moves no money for an external payment: return it yourself.")
+		}
 		for _, problem := range o.Problems {
 			fmt.Println("It needs a person:", printable(problem.Detail))
 		}

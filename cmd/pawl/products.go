@@ -73,9 +73,9 @@ type productsSet struct {
 	productArgument
 	Name     *string  `placeholder:"TEXT" help:"What buyers see."`
 	Yuan     *price   `placeholder:"9.90" help:"The price."`
-	Pool     *string  `placeholder:"POOL" help:"Each order takes an item of this pool. '' for none."`
-	Provider *string  `placeholder:"NAME" help:"The provider that delivers. '' for none."`
-	Input    []string `sep:"none" placeholder:"NAME[=LABEL]" help:"What the buyer must say, once for each question. '' for none."`
+	Pool     *string  `placeholder:"POOL" help:"Each order takes an item of this pool. Empty for none."`
+	Provider *string  `placeholder:"NAME" help:"The provider that delivers. Empty for none."`
+	Input    []string `sep:"none" placeholder:"NAME[=LABEL]" help:"What the buyer must say, once for each question. Empty for none."`
 	Public   *bool    `negatable:"" help:"Give the product an order form."`
 }
 
