@@ -97,6 +97,14 @@ func (s sheet) findHeader(given []string) int {
 
 var looksLikeValue = regexp.MustCompile(`\d{3}|@|^\d+$`)
 
+// kindOfCode is a name such as "Steam keys", "promo_code" or "会员兑换码".
+var kindOfCode = regexp.MustCompile(`(?i)^[\pL _]*(?:[ _](?:code|key|pin|card|serial|voucher|account)s?|码|碼|卡密|卡号|账号|密钥)[:：]?$`)
+
+// namesItsCodes reports whether a single column begins with such a name, which the rows after it are not like.
+func (s sheet) namesItsCodes() bool {
+	return len(s) > 1 && len(s.usedColumns()) == 1 && kindOfCode.MatchString(strings.Join(s[0].values(), joiner)) && s[0].traits().standsOut(s[1:].traits())
+}
+
 // repeats reports whether r is the header again, as where files were joined.
 func (r row) repeats(header row) bool {
 	return slices.EqualFunc(r.cells, header.cells, func(a, b cell) bool { return a.text == b.text })
@@ -111,7 +119,7 @@ func (s sheet) splitHeading(o Options) (header row, body sheet, err error) {
 		return row{}, s, nil
 	}
 	at := s.findHeader(o.Columns)
-	if at < 0 && o.Header == nil {
+	if at < 0 && o.Header == nil && !s.namesItsCodes() {
 		return row{}, s, nil
 	}
 	at = max(at, 0)
@@ -127,18 +135,22 @@ func (s sheet) splitHeading(o Options) (header row, body sheet, err error) {
 }
 
 // checkForNotes refuses items that look like a title, a header, a total or a comment.
-func (s sheet) checkForNotes(o Options) error {
-	const edge = 5
+// headed says that a header came before them.
+func (s sheet) checkForNotes(headed bool, o Options) error {
+	const edge, mend = 5, "delete it, or say as_is=true if it is an item"
 	for n := min(edge, len(s)-1); n > 0 && (o.Header == nil || *o.Header); n-- {
-		if usual := s[n:].traits(); s[:n].allStandOut(usual, wordy) {
-			return badLine(s[n-1].line, "looks like a title or a header, and not like the items after it: "+
-				"say skip=%d to leave out all up to it, or header=false if it is an item", s[n-1].line)
+		switch line := s[n-1].line; {
+		case !s[:n].allStandOut(s[n:].traits(), wordy):
+		case !headed:
+			return badLine(line, "looks like a title or a header, and not like the items after it: "+
+				"say skip=%d to leave out all up to it, or header=false if it is an item", line)
+		case !o.AsIs: // header=false would put the header on sale
+			return badLine(line, "looks like a note, and not like the items after it: "+mend)
 		}
 	}
 	if o.AsIs {
 		return nil
 	}
-	const mend = "delete it, or say as_is=true if it is an item"
 	for n := min(edge, len(s)/3); n > 0; n-- {
 		if rest := len(s) - n; s[rest:].allStandOut(s[:rest].traits(), spaced|foreign) {
 			return badLine(s[rest].line, "looks like a note or a total, and not like the items before it: "+mend)

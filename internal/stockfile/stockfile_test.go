@@ -99,7 +99,21 @@ func TestItemsAreKeptAsWritten(t *testing.T) {
 	expectItems(t, "a.csv", "code\n\"a,1\"\n\"b\n2\"\nc;3\n", "a,1", "b\n2", "c;3")
 	expectItems(t, "a.txt?format=text", "a1\tb\nc2\td", "a1\tb", "c2\td")
 	expectItems(t, "a.txt?header=false", "password\nZQ-1\n", "password", "ZQ-1")
+	expectItems(t, "a.csv?as_is=true", "code\nopen sesame\nA100\nB200\n", "open sesame", "A100", "B200")
+	expectItems(t, "a.csv", "A100,4821\nB200,2000\n", "A100,4821", "B200,2000")
 	expectItems(t, "a.txt?as_is=true", "1.5E+10\n2024-01-02\n", "1.5E+10", "2024-01-02")
+}
+
+func TestOneColumnNeedsNoOptions(t *testing.T) {
+	t.Parallel()
+	for _, header := range []string{"", "code", "Serial Number", "序列号", "value", "Steam Keys", "promo_code", "会员兑换码："} {
+		for _, name := range []string{"a.txt", "a.csv", "?type=" + formType} {
+			expectItems(t, name, header+"\nAB12-CD34\n0071-9921\n", "AB12-CD34", "0071-9921")
+		}
+	}
+	expectItems(t, "a.txt", "red door key\nblue cat lamp\n", "red door key", "blue cat lamp")
+	expectRefusal(t, "a.csv", "id\n1\n2\n3\n", "columns=A")
+	expectRefusal(t, "a.csv", "price\n7731\n7732\n", "no column of codes")
 }
 
 func TestLinesAreThoseOfTheFile(t *testing.T) {
@@ -126,6 +140,9 @@ func TestWhatIsAmbiguousOrDamagedIsRefused(t *testing.T) {
 		{"a.csv", "card,pin\nZQ1,7731\nZQ2,\n", "line 3, column B is empty"}, {"a.csv", "card,pin\nZQ1\n", "column B, which is empty"},
 		{"a.csv", "ZQ1;a,1\nZQ2;b,2\n", "delimiter="}, {"a.csv", "ZQ1\n\"ZQ2\nZQ3\n", "line 2 ", "quote"},
 		{"a.csv?columns=ZQ", codes, "columns must"}, {"a.csv?format=pdf", codes, "format must"}, {"a.csv?charset=ZQ", codes, "charset must"},
+		{"unnamed", "card,pin\nZQ1,7731\nZQ2,\n", "line 3, column B is empty"}, {"unnamed", "code;status\nZQ1;used\n", "columns=A,B"},
+		{"a.csv", "ZQ1,30\nZQ2,1000\nZQ3,9.5\n", "columns="}, {"a.csv", "ZQ1,¥30\nZQ2,50元\n", "columns="},
+		{"a.csv", "code\nZQ for March\n" + codes, "line 2 ", "as_is=true"},
 		{"unnamed", "ZQ1;a1\nZQ2;b2\n", "format=text", "format=csv"},
 		{"?type=application/x-www-form-urlencoded", "ZQ1ZQ2ZQ3", "--data-binary"}, {"?type=multipart/form-data", codes, "--data-binary"},
 		{"a.csv", codes + encoded(simplifiedchinese.GBK, "ZQ卡密"), "line 4 ", "charset=gbk"},

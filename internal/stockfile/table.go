@@ -2,6 +2,7 @@ package stockfile
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,7 +129,7 @@ func readTable(rows sheet, o Options) (file File, err error) {
 			items = append(items, item)
 		}
 	}
-	if err := cmp.Or(items.checkForNotes(o), items.checkCells(columns, o)); err != nil {
+	if err := cmp.Or(items.checkForNotes(len(header.cells) > 0, o), items.checkCells(columns, o)); err != nil {
 		return File{}, err
 	}
 	for _, item := range items {
@@ -176,9 +177,10 @@ func chooseColumns(header row, body sheet, o Options) ([]int, error) {
 		return used, nil
 	}
 	var chosen []int
+	alone := len(used) == 1 && len(header.values()) == 1
 	for _, i := range used {
 		switch role := roleOf(header.at(i).text); {
-		case role == secretRole, role == unknownRole && len(used) == 1 && len(header.values()) == 1:
+		case role == secretRole, alone && (role == unknownRole || role == openRole && !counts(body.column(i))):
 			chosen = append(chosen, i)
 		case role == mixedRole:
 			return nil, badLine(header.line, "names columns that are not all part of an item: say format=csv, or skip=%d if each whole line is one", header.line)
@@ -213,8 +215,12 @@ func couldBeCodes(cells []cell) bool {
 	for _, c := range cells {
 		distinct[c.text] = true
 	}
-	return !counts(cells) && 2*len(distinct) > len(cells)
+	notAmount := func(c cell) bool { return c.text != "" && !amount.MatchString(c.text) }
+	return !counts(cells) && 2*len(distinct) > len(cells) && slices.ContainsFunc(cells, notAmount)
 }
+
+// amount is a number with a currency or a fraction, or one too short for a PIN.
+var amount = regexp.MustCompile(`^(?:[1-9]\d{0,2}|1?[1-9]000|\d+[.,]\d\d?|\p{Sc} ?[\d.,]+|[\d.,]+ ?[\p{Sc}元])$`)
 
 func namedColumns(names []string, header row, used []int) (columns []int, _ error) {
 	for n, name := range names {

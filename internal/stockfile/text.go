@@ -66,8 +66,8 @@ func readUndeclared(text string, o Options) (File, error) {
 		return readText(text, o)
 	}
 	table, err := readCSV(text, o)
-	if err == nil && len(table.Ignored) > 0 {
-		return table, nil
+	if len(table.Ignored) > 0 || err != nil && headerDelimiter(text) != 0 {
+		return table, err
 	}
 	if lines, other := readText(text, o); err == nil && other == nil && slices.Equal(lines.Secrets, table.Secrets) {
 		return table, nil
@@ -159,27 +159,38 @@ func (s sheet) splits() bool {
 
 func isTabbed(text string) bool { return sample(text, '\t').splits() }
 
-// findDelimiter goes by the header, or else by what splits most rows.
-func findDelimiter(text string) (rune, error) {
-	var splitting []rune
-	headed := false
-	for _, delimiter := range []rune{',', ';', '\t'} {
+// usualDelimiters are those that need not be named.
+var usualDelimiters = []rune{',', ';', '\t'}
+
+// headerDelimiter returns the one that gives a header of several columns, or 0.
+func headerDelimiter(text string) rune {
+	for _, delimiter := range usualDelimiters {
 		rows := sample(text, delimiter)
 		if at := rows.findHeader(nil); at >= 0 && len(rows[at].cells) > 1 {
-			return delimiter, nil
-		} else if at >= 0 {
-			headed = true
+			return delimiter
+		}
+	}
+	return 0
+}
+
+// findDelimiter goes by the header, or else by what splits most rows.
+func findDelimiter(text string) (rune, error) {
+	if delimiter := headerDelimiter(text); delimiter != 0 {
+		return delimiter, nil
+	}
+	var splitting []rune
+	for _, delimiter := range usualDelimiters {
+		rows := sample(text, delimiter)
+		if rows.findHeader(nil) >= 0 { // of one column
+			return ',', nil
 		}
 		// Some exports put a tab after each number, to keep Excel from rounding it.
 		if padding := delimiter == '\t' && strings.Contains(text, "\t,"); rows.splits() && !padding {
 			splitting = append(splitting, delimiter)
 		}
 	}
-	switch {
-	case len(splitting) > 1 && !headed:
+	if len(splitting) > 1 {
 		return 0, badFile("can be split into columns in two ways: say delimiter=comma, semicolon or tab, or format=text if each whole line is an item")
-	case len(splitting) == 1 && !headed:
-		return splitting[0], nil
 	}
-	return ',', nil
+	return append(splitting, ',')[0], nil
 }
