@@ -81,8 +81,11 @@ func (ch *change) move(queue string, from, to int64) *tally {
 	}
 	t.states[from]--
 	t.states[to]++
-	if to == ready {
+	switch to {
+	case ready:
 		ch.wake(queue)
+	case dead:
+		t.died++
 	}
 	return t
 }

@@ -156,6 +156,60 @@ func TestUnavailableBacksOffTheWholeQueue(t *testing.T) {
 	})
 }
 
+func TestAnOutageLastsAcrossItsBackOffs(t *testing.T) {
+	each(t, func(r *rig) {
+		since := func(want time.Time) pawl.QueueInfo {
+			r.t.Helper()
+			info, err := r.Queue(r.ctx, "q")
+			r.ok(err)
+			equal(r, info.UnavailableSince, want)
+			return info
+		}
+		down := pawl.Unavailable(time.Minute, errBoom)
+		r.declare()
+		r.add("early")
+		early := r.take("early")
+		r.pass(time.Second)
+		r.add("a")
+		r.settle(r.take("a"), down)
+		began := epoch.Add(time.Second)
+		r.settle(early, nil)
+		r.ok(r.Cancel(r.ctx, r.add("later", pawl.Delay(time.Hour))))
+		for _, outcome := range []error{down, pawl.NotBefore(time.Time{}), nil} {
+			r.pass(time.Minute)
+			lease := r.take("a")
+			since(began)
+			r.settle(lease, outcome)
+		}
+		since(time.Time{})
+
+		// The next is a new one, and ends with its last job. Its back-off stands.
+		id := r.add("b")
+		r.settle(r.take("b"), down)
+		since(began.Add(3 * time.Minute))
+		r.ok(r.Cancel(r.ctx, id))
+		info := since(time.Time{})
+		equal(r, info.UnavailableUntil, began.Add(4*time.Minute))
+		equal(r, info.UnavailableError, "boom")
+	})
+}
+
+func TestDeathsOnlyGrow(t *testing.T) {
+	each(t, func(r *rig) {
+		r.declare(pawl.Retry())
+		id := r.add("a")
+		r.settle(r.take("a"), errBoom)
+		r.ok(r.Retry(r.ctx, id))
+		r.take("a")
+		r.pass(time.Hour) // its lease runs out
+		r.ok(r.Cancel(r.ctx, id))
+		info, err := r.Queue(r.ctx, "q")
+		r.ok(err)
+		equal(r, info.Deaths, 2)
+		equal(r, info.Counts, pawl.Counts{Cancelled: 1})
+	})
+}
+
 func TestALongPollHearsOfAnotherNodesJob(t *testing.T) {
 	eachLive(t, func(r *rig) {
 		waiter := r.node()

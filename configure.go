@@ -14,6 +14,7 @@ import (
 type queueRow struct {
 	name      string
 	paused    int64
+	downSince int64
 	downUntil int64
 	downError query.Raw
 	encoded   []byte
@@ -22,9 +23,9 @@ type queueRow struct {
 	settings Settings // from encoded, with its defaults
 }
 
-var queueRows = query.NewTable("pawl_queues", "name, paused, down_until, down_error, settings, grants",
+var queueRows = query.NewTable("pawl_queues", "name, paused, down_since, down_until, down_error, settings, grants",
 	func(q *queueRow) []any {
-		return []any{&q.name, &q.paused, &q.downUntil, &q.downError, &q.encoded, &q.grants}
+		return []any{&q.name, &q.paused, &q.downSince, &q.downUntil, &q.downError, &q.encoded, &q.grants}
 	})
 
 // queueSet holds queues' rows by name.

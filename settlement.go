@@ -70,6 +70,9 @@ func (s *settlement) decide(job *liveJob, r *report) {
 	default:
 		settled.to = s.putBack(job, job.attempts, s.now+millis(retryGap(job, v, settings.Retry)))
 	}
+	if settled.to != ready {
+		s.endOutage(job)
+	}
 	t := s.move(job.queue, job.state, settled.to)
 	if v.isFailure() {
 		t.failed++
@@ -128,12 +131,38 @@ func (s *settlement) noteFailure(job settledJob) {
 }
 
 func (s *settlement) noteOutage(queue string, wait time.Duration, message string) {
+	row := s.outage(queue)
+	row.downSince, row.downError = cmp.Or(row.downSince, s.now), query.Raw(message)
+	row.downUntil = max(s.now+millis(wait), s.queues[queue].downUntil, row.downUntil)
+	s.outages[queue] = row
+}
+
+// endOutage is told of a job that no longer waits for the destination. An
+// attempt from before the outage shows nothing. A ready job that is cancelled
+// may be the last, and then no attempt would end it.
+func (s *settlement) endOutage(job *liveJob) {
+	if since := s.queues[job.queue].downSince; since != 0 && (job.state == ready || job.state == running && job.startedAt >= since) {
+		row := s.outage(job.queue)
+		row.downSince = 0
+		s.outages[job.queue] = row
+	}
+}
+
+// outage returns what setOutage is to store for a queue.
+func (s *settlement) outage(queue string) queueRow {
+	if row, noted := s.outages[queue]; noted {
+		return row
+	}
 	if s.outages == nil {
 		s.outages = map[string]queueRow{}
 	}
-	until := max(s.now+millis(wait), s.queues[queue].downUntil, s.outages[queue].downUntil)
-	s.outages[queue] = queueRow{name: queue, downUntil: until, downError: query.Raw(message)}
+	return queueRow{name: queue, downSince: s.queues[queue].downSince}
 }
+
+// setOutage leaves the back-off, which another node may just have begun, unless there is a new one.
+const setOutage = `down_since = new.down_since,
+	down_until = CASE WHEN new.down_until = 0 THEN old.down_until ELSE new.down_until END,
+	down_error = CASE WHEN new.down_until = 0 THEN old.down_error ELSE new.down_error END`
 
 func (s *settlement) write(ctx context.Context) error {
 	for state, ids := range s.finished {
@@ -154,7 +183,7 @@ func (s *settlement) write(ctx context.Context) error {
 		return err
 	}
 	outages := pluck(sortedKeys(s.outages), func(queue string) queueRow { return s.outages[queue] })
-	if err := queueRows.Upsert(ctx, s, outages, 1, "down_until = new.down_until, down_error = new.down_error"); err != nil {
+	if err := queueRows.Upsert(ctx, s, outages, 1, setOutage); err != nil {
 		return err
 	}
 	if err := s.copyDead(ctx); err != nil {

@@ -34,6 +34,8 @@ type QueueInfo struct {
 	Settings
 	Paused bool   `json:"paused"`
 	Counts Counts `json:"counts"`
+	// Deaths is how many times a job has died. Unlike Counts.Dead, it never goes down.
+	Deaths int64 `json:"deaths"`
 	// OldestReady is since when the longest-waiting ready job has been ready,
 	// and OldestRunning when the longest-running attempt began.
 	OldestReady   time.Time `json:"oldest_ready,omitzero"`
@@ -42,6 +44,10 @@ type QueueInfo struct {
 	// after [Unavailable].
 	UnavailableUntil time.Time `json:"unavailable_until,omitzero"`
 	UnavailableError string    `json:"unavailable_error,omitempty"`
+	// UnavailableSince is when the first of a run of back-offs began, which
+	// OldestReady does not show: a job that goes back is ready afresh. It stays
+	// set until a later attempt ends in another way, or a ready job is cancelled.
+	UnavailableSince time.Time `json:"unavailable_since,omitzero"`
 }
 
 // Queues returns, by name, each queue that has been configured or has had a job.
@@ -78,11 +84,9 @@ func (c *Client) describeQueues(ctx context.Context, rows queueSet, only string)
 	if err != nil {
 		return nil, err
 	}
-	counts := make(map[string]Counts, len(totals))
+	tallies := make(map[string]tally, len(totals))
 	for _, t := range totals {
-		s := t.states
-		rows[t.queue] = rows.get(t.queue)
-		counts[t.queue] = Counts{s[waiting], s[blocked], s[ready], s[running], s[done], s[dead], s[cancelled]}
+		rows[t.queue], tallies[t.queue] = rows.get(t.queue), t
 	}
 	oldestRunning, err := c.oldestRunning(ctx)
 	if err != nil {
@@ -90,9 +94,11 @@ func (c *Client) describeQueues(ctx context.Context, rows queueSet, only string)
 	}
 	queues := make([]QueueInfo, 0, len(rows))
 	for _, name := range sortedKeys(rows) {
-		row := rows[name]
+		row, s := rows[name], tallies[name].states
 		info := QueueInfo{
-			Name: name, Settings: row.settings, Paused: row.paused != 0, Counts: counts[name], OldestRunning: oldestRunning[name],
+			Name: name, Settings: row.settings, Paused: row.paused != 0, OldestRunning: oldestRunning[name],
+			Counts: Counts{s[waiting], s[blocked], s[ready], s[running], s[done], s[dead], s[cancelled]},
+			Deaths: tallies[name].died, UnavailableSince: timeOf(row.downSince),
 		}
 		if row.downUntil > c.now() {
 			info.UnavailableUntil, info.UnavailableError = timeOf(row.downUntil), string(row.downError)

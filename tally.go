@@ -19,18 +19,18 @@ type tally struct {
 	queue        string
 	states       [cancelled + 1]int64 // the change in the number of jobs in each
 
-	enqueued, started, waited, succeeded, failed int64
+	enqueued, started, waited, succeeded, failed, died int64
 }
 
-const tallyColumns = "waiting, blocked, ready, running, done, dead, cancelled, enqueued, started, waited, succeeded, failed"
+const tallyColumns = "waiting, blocked, ready, running, done, dead, cancelled, enqueued, started, waited, succeeded, failed, died"
 
 // figures points to what tallyColumns names.
 func (t *tally) figures() []*int64 {
-	figures := make([]*int64, 0, 12)
+	figures := make([]*int64, 0, 13)
 	for state := waiting; state <= cancelled; state++ {
 		figures = append(figures, &t.states[state])
 	}
-	return append(figures, &t.enqueued, &t.started, &t.waited, &t.succeeded, &t.failed)
+	return append(figures, &t.enqueued, &t.started, &t.waited, &t.succeeded, &t.failed, &t.died)
 }
 
 func (t *tally) fields(keys ...any) []any {

@@ -106,6 +106,8 @@ CREATE TABLE IF NOT EXISTS pawl_line_requests (
 CREATE TABLE IF NOT EXISTS pawl_queues (
   name       {name} NOT NULL PRIMARY KEY,
   paused     BIGINT NOT NULL DEFAULT 0,
+  -- When the current outage began, and otherwise 0.
+  down_since BIGINT NOT NULL DEFAULT 0,
   down_until BIGINT NOT NULL DEFAULT 0,
   down_error {bytes},
   settings   {bytes},
@@ -129,6 +131,7 @@ CREATE TABLE IF NOT EXISTS pawl_tallies (
   waited    BIGINT NOT NULL,
   succeeded BIGINT NOT NULL,
   failed    BIGINT NOT NULL,
+  died      BIGINT NOT NULL DEFAULT 0,
   queue     {name} NOT NULL
 ) {table};
 
@@ -149,6 +152,7 @@ CREATE TABLE IF NOT EXISTS pawl_rollups (
   waited    BIGINT NOT NULL,
   succeeded BIGINT NOT NULL,
   failed    BIGINT NOT NULL,
+  died      BIGINT NOT NULL DEFAULT 0,
   PRIMARY KEY (span, at, queue)
 ) {keyed table};
 

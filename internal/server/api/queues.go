@@ -18,8 +18,10 @@ type queueSettings struct {
 	Deliver          json.RawMessage `json:"deliver" hidden:"true"`
 	Name             json.RawMessage `json:"name" hidden:"true"`
 	Counts           json.RawMessage `json:"counts" hidden:"true"`
+	Deaths           json.RawMessage `json:"deaths" hidden:"true"`
 	OldestReady      json.RawMessage `json:"oldest_ready" hidden:"true"`
 	OldestRunning    json.RawMessage `json:"oldest_running" hidden:"true"`
+	UnavailableSince json.RawMessage `json:"unavailable_since" hidden:"true"`
 	UnavailableUntil json.RawMessage `json:"unavailable_until" hidden:"true"`
 	UnavailableError json.RawMessage `json:"unavailable_error" hidden:"true"`
 }
