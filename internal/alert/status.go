@@ -110,7 +110,7 @@ func (s *Service) SendTest(ctx context.Context, by string) (time.Time, error) {
 		return time.Time{}, ErrNoDestination
 	}
 	a, now := Alert{Kind: Test, Subject: by}, timeOf(s.store.Now().UnixMilli())
-	a.Text, a.Chinese = testText.fill()
+	a.add(testText)
 	if err := s.Raise(ctx, a); err != nil {
 		return time.Time{}, err
 	}

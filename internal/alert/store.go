@@ -45,19 +45,16 @@ var (
 // queueRow is what the watch remembers of a queue.
 type queueRow struct {
 	queue string
-	// dead jobs were counted at countedAt, and the newest of them died at lastDeath.
-	dead, lastDeath, countedAt int64
+	// deaths is the queue's total, as far as it has been told of.
+	deaths int64
 	// toldDead and toldBehind are when the last alerts were raised. toldBehind is 0 once it has caught up.
 	toldDead, toldBehind int64
 	paused, resumedAt    int64
-	// downSince and downUntil span the current run of back-offs.
-	downSince, downUntil int64
 }
 
-var queueRows = query.NewTable("pawl_alert_queues",
-	"queue, dead, last_death, counted_at, told_dead, told_behind, paused, resumed_at, down_since, down_until",
+var queueRows = query.NewTable("pawl_alert_queues", "queue, deaths, told_dead, told_behind, paused, resumed_at",
 	func(r *queueRow) []any {
-		return []any{&r.queue, &r.dead, &r.lastDeath, &r.countedAt, &r.toldDead, &r.toldBehind, &r.paused, &r.resumedAt, &r.downSince, &r.downUntil}
+		return []any{&r.queue, &r.deaths, &r.toldDead, &r.toldBehind, &r.paused, &r.resumedAt}
 	})
 
 // progress is how a destination is getting on. Once it exists, only that destination's job writes it.

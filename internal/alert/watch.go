@@ -63,6 +63,8 @@ type look struct {
 	// now is on the watch's beat, so that gaps between alerts do not drift.
 	now    time.Time
 	queues []pawl.QueueInfo
+	// progress is empty in the first look after alerts are configured.
+	progress map[string]progress
 
 	inbox []alertRow
 	// news goes in the log.
@@ -77,6 +79,9 @@ type look struct {
 
 func (l *look) run(ctx context.Context, job *pawl.Job[struct{}]) (err error) {
 	if l.queues, err = l.engine.Queues(ctx); err != nil {
+		return err
+	}
+	if l.progress, err = readProgress(ctx, l.store); err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context) error{l.readInbox, l.readQueues, l.planSends} {
@@ -163,10 +168,9 @@ func (l *look) planSends(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all, err := readProgress(ctx, l.store)
 	l.sentThrough = last
 	for _, o := range l.outlets {
-		p, known := all[o.Name]
+		p, known := l.progress[o.Name]
 		if !known {
 			p = progress{name: o.Name, sentThrough: last}
 			l.joined = append(l.joined, p)
@@ -179,7 +183,7 @@ func (l *look) planSends(ctx context.Context) error {
 			l.sends = append(l.sends, o.queue.Request(struct{}{}))
 		}
 	}
-	return err
+	return nil
 }
 
 func (l *look) write(ctx context.Context, tx *db.Tx) error {

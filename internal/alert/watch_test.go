@@ -71,32 +71,37 @@ func TestAFloodIsAFewShortMessages(t *testing.T) {
 	}
 }
 
-func TestDeathsBeyondTheSampleAreCounted(t *testing.T) {
+func TestADeathIsToldThoughADiscardOffsetsIt(t *testing.T) {
 	r := onSQLite(t)
-	r.add(typeWeCom, English)
+	robot := r.add(typeWeCom, English)
+	discard := func(queue string) {
+		must(r.app.CancelAll(t.Context(), pawl.Filter{Queue: queue, State: pawl.Dead}, nil))
+	}
+	// Of those from before there were alerts, only what is still dead is news.
+	r.kill("mail", "dealt with", 5)
+	r.kill("sms", "dealt with", 5)
+	discard("mail")
+	discard("sms")
 	r.kill("mail", "old", 1)
-	// Working this many would take long, so copy the row and mend the count.
-	must(query.Exec(t.Context(), r.app.Store(), `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-		INSERT INTO pawl_finished (id, state, priority, attempts, fence, token, started_at, finished_at, run_at, created_at, nonce, queue, cause)
-		SELECT 1000 + i, state, 0, 1, 1, 0, 0, finished_at, 0, 0, 0, queue, cause FROM pawl_finished, n`, deadSample))
-	must(query.Exec(t.Context(), r.app.Store(), "UPDATE pawl_tallies SET dead = dead + ? WHERE dead = 1", deadSample))
-	r.start(1).kill("mail", "new, with a low id", 2)
+	r.start(1)
+	discard("mail")
+	r.kill("mail", "new", 1)
+	r.kill("video", "brief", 2)
+	discard("video")
 	r.skip(deadGap)
 	r.skip(deadGap)
-	r.expect("Dead letters: mail (20,001 new)", "Dead letters: mail (2 new)")
+	r.expect("Dead letters: mail (1 new)", "Dead letters: mail (1 new)", "Dead letters: video (2 new)")
+	has(t, robot.Messages()[1], "Errors: new\n", "All have been retried or discarded since.")
 }
 
-func TestADeathIsFoundAmongManyWhenADiscardOffsetsIt(t *testing.T) {
+func TestOnlyFreshErrorsAreQuoted(t *testing.T) {
 	r := onSQLite(t)
-	r.add(typeWeCom, English)
-	r.kill("mail", "old", cheapCount+1)
-	r.start(1).skip(10 * time.Minute)
-	jobs, _, err := r.app.Jobs(t.Context(), pawl.Filter{Queue: "mail"}, pawl.Page{Limit: 1})
-	r.check(err)
-	r.check(r.app.Cancel(t.Context(), jobs[0].ID))
+	robot := r.add(typeWeCom, English)
+	r.start(1).kill("mail", "old", 3)
+	r.skip(deadGap)
 	r.kill("mail", "new", 1)
-	r.pass(2 * watchGap)
-	r.expect("Dead letters: mail (201 new)", "Dead letters: mail (1 new)")
+	r.skip(deadGap)
+	has(t, robot.Messages()[1], "(1 new)", "4 in all", "Errors: new\n")
 }
 
 func TestAQueueFallsBehindAndCatchesUp(t *testing.T) {
@@ -154,13 +159,18 @@ func TestARateLimitedQueueIsBehindOnlyIfItStallsOrGrows(t *testing.T) {
 func TestAQueueWhoseDestinationStaysDownIsBehind(t *testing.T) {
 	r := onSQLite(t)
 	robot := r.add(typeFeishu, English)
+	// A queue of copies that someone works is like any other.
+	r.check(r.app.Configure(t.Context(), "mail", pawl.Settings{DeadTo: "outbox"}))
 	r.start(1).enqueue("outbox", "{}", 1)
-	for range 12 {
-		r.work("outbox", 1, pawl.Unavailable(30*time.Second, errors.New("refused")))
-		r.skip(watchGap)
-		r.skip(30*time.Second - watchGap)
+	for range 4 {
+		// The watch sees no back-off, and no job that has been ready for long.
+		r.work("outbox", 1, pawl.Unavailable(time.Second, errors.New("refused")))
+		r.skip(100 * time.Second)
 	}
-	has(t, r.only(robot), "Queue falling behind: outbox", "Its destination is unavailable.")
+	has(t, r.only(robot), "Queue falling behind: outbox", "waiting for 5m", "Its destination is unavailable.")
+	r.work("outbox", 1, nil)
+	r.skip(watchGap)
+	r.expect("Queue falling behind: outbox (1 ready)", "Queue caught up: outbox")
 }
 
 func TestAKeyKeepsRepeatsQuiet(t *testing.T) {

@@ -22,10 +22,6 @@ type phrase struct{ english, chinese string }
 // Both languages group digits alike.
 var printer = message.NewPrinter(tags.English)
 
-func (p phrase) fill(values ...any) (english, chinese string) {
-	return p.in(English, values...), p.in(Chinese, values...)
-}
-
 func (p phrase) in(language Language, values ...any) string {
 	if language == Chinese {
 		return printer.Sprintf(p.chinese, values...)
@@ -60,11 +56,18 @@ var (
 	bareText    = phrase{"The robot refused the details. They are in the console.", "机器人拒收了详情，请到控制台查看。"}
 
 	deadText    = phrase{"%d in all, kept until someone retries or discards them.", "共 %d 条，保留至有人重试或丢弃。"}
+	clearedText = phrase{"All have been retried or discarded since.", "均已被重试或丢弃。"}
 	reasonsText = phrase{" Errors: %s", "错误：%s"}
 	behindText  = phrase{"Work has been waiting for %s, with %d running.", "任务已等待 %s，当前有 %d 个在运行。"}
 	outageText  = phrase{" Its destination is unavailable.", "其投递目标不可用。"}
 	testText    = phrase{"This is a test. Alerts reach this destination.", "这是一条测试消息，告警可以送达这里。"}
 )
+
+// add appends a sentence in both languages.
+func (a *Alert) add(p phrase, values ...any) {
+	a.Text += p.in(English, values...)
+	a.Chinese += p.in(Chinese, values...)
+}
 
 func (k Kind) title(language Language) string {
 	if title, known := titles[k]; known {

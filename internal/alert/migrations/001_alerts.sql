@@ -34,15 +34,11 @@ CREATE INDEX IF NOT EXISTS pawl_alert_keys_until ON pawl_alert_keys (quiet_until
 -- What the watch last saw of a queue.
 CREATE TABLE IF NOT EXISTS pawl_alert_queues (
   queue       {name} NOT NULL PRIMARY KEY,
-  dead        BIGINT NOT NULL,
-  last_death  BIGINT NOT NULL,
-  counted_at  BIGINT NOT NULL,
+  deaths      BIGINT NOT NULL,
   told_dead   BIGINT NOT NULL,
   told_behind BIGINT NOT NULL,
   paused      BIGINT NOT NULL,
-  resumed_at  BIGINT NOT NULL,
-  down_since  BIGINT NOT NULL,
-  down_until  BIGINT NOT NULL
+  resumed_at  BIGINT NOT NULL
 ) {keyed table};
 
 -- How far along the log each destination is.
