@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,13 +14,14 @@ import (
 	"github.com/pawl/pawl/internal/dburl"
 	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/seal"
 	"github.com/pawl/pawl/internal/sim"
 	"github.com/pawl/pawl/stock"
 )
 
-// Pawl's engine runs throughout, so a channel order's rate includes the jobs that
-// fetch QR codes meanwhile. The channel is a stand-in that signs nothing.
+// Pawl's engine runs throughout, and fetches QR codes as fast as the channel gives
+// them, which is slower than orders come. The channel is a stand-in that signs nothing.
 func init() {
 	byHand := contender{name: "hand-written", databases: []string{mysql, mariadb}, run: ordersByHand}
 	register(suite{name: "order", setUp: time.Minute, scenarios: []scenario{
@@ -121,11 +123,27 @@ func orderRate(payWith string) func(context.Context, trial) (outcome, error) {
 				return err
 			})
 			if err == nil && payWith != order.External {
-				err = t.expectRows(ctx, "(SELECT queue FROM pawl_jobs UNION ALL SELECT queue FROM pawl_finished) jobs WHERE queue = 'pawl.order.code.alipay'", total)
+				err = t.expectCodeJobs(ctx, total)
 			}
 			return rate(counted, "orders", took), total, err
 		})
 	}
+}
+
+// expectCodeJobs checks that a job, done or not, is to fetch each order's QR code.
+func (t trial) expectCodeJobs(ctx context.Context, orders int) error {
+	const queue = "pawl.order.code.alipay"
+	payloads, err := query.Column[[]byte](ctx, t.observer,
+		"SELECT payload FROM pawl_jobs WHERE queue = ? UNION ALL SELECT payload FROM pawl_finished WHERE queue = ?", queue, queue)
+	var named int
+	for _, payload := range payloads {
+		var job struct {
+			Orders []string `json:"order_ids"`
+		}
+		err = errors.Join(err, json.Unmarshal(payload, &job))
+		named += len(job.Orders)
+	}
+	return errors.Join(err, expect("orders in jobs for codes", named, orders))
 }
 
 // orderLatency has each client order and pay without a pause, far faster than the provider delivers.

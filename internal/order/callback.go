@@ -112,7 +112,7 @@ func (l *refusalLog) admits(r refusalRow) bool {
 func (s *Service) logRefusal(ctx context.Context, channel string, r *pay.Rejection) {
 	s.counted.add(func(stats *Stats) { stats.Refused[r.Step]++ })
 	row := refusalRow{
-		at: s.now(), genuine: flag(r.OrderID != ""), channel: channel, step: string(r.Step), reason: query.Raw(r.Reason), orderID: query.Raw(r.OrderID),
+		at: s.now(), genuine: oneIf(r.OrderID != ""), channel: channel, step: string(r.Step), reason: query.Raw(r.Reason), orderID: query.Raw(r.OrderID),
 	}
 	if !s.refusals.admits(row) {
 		return

@@ -71,8 +71,7 @@ func (r *rig) crashInCall(sku string) string {
 func aLostRunIsAnUnknownOutcome(r *rig) {
 	r.upstream.will()
 	id := r.crashInCall("both")
-	r.clock.Add(20_000)
-	r.advance(0)
+	r.skip(20 * time.Second)
 	r.expect(id, Failed, ProblemUnknown)
 	r.is(errorOf(r.Refund(r.ctx, id)), ErrInFlight) // the lost run may still be in its call
 	r.is(errorOf(r.Retry(r.ctx, id)), ErrInFlight)
@@ -104,7 +103,7 @@ func aPersonDecides(r *rig) {
 }
 
 func TestWhatFollowsEachAnswer(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, func(c *Config) { c.CloseAfter = day })
 	r.sell("many", "up", 50)
 	plain, again, asking, both := r, r.node(idempotent), r.node(queryable), r.node(idempotent, queryable)
 	unreachable := r.node(withProvider(func(p *Provider) {
@@ -144,8 +143,9 @@ func TestWhatFollowsEachAnswer(t *testing.T) {
 		{both, "500|500|500|done", "call call call query", ""},
 	} {
 		r.upstream.will(strings.Split(test.answers, "|")...)
-		id := r.paid("many")
-		test.node.advance(3 * time.Minute)
+		id := r.order("many", External)
+		must(r.MarkPaid(r.ctx, id, id))
+		test.node.advance(2 * time.Minute)
 		r.equal(fmt.Sprint("case ", i), r.upstream.heard(), "["+test.heard+"]")
 		if test.problem == "" {
 			r.expect(id, Fulfilled)

@@ -19,7 +19,7 @@ func timeOf(millis int64) time.Time {
 	return time.UnixMilli(millis).UTC()
 }
 
-func flag(set bool) int64 {
+func oneIf(set bool) int64 {
 	if set {
 		return 1
 	}

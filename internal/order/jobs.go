@@ -48,7 +48,7 @@ type work struct {
 	Payment string `json:"payment,omitempty"`
 	// Round tells the provider's job that the order names from earlier ones.
 	Round int64 `json:"round,omitempty"`
-	// Orders are those of a closing job, and Last says that their channels have had their time.
+	// Orders are those of a job for several. Last tells a closing job that their channels have had their time.
 	Orders []string `json:"order_ids,omitempty"`
 	Last   bool     `json:"last,omitempty"`
 }
@@ -91,8 +91,8 @@ func (s *Service) startQueues(ctx context.Context) error {
 	for _, name := range parties(watchTask, pluck(s.config.Channels, pay.Channel.Name)) {
 		// These handlers choose their own gaps, and when to give up.
 		endless := pawl.Backoff(1000, time.Second, time.Minute)
-		s.queue(codeTask, name, endless).Handle(s.getCode, pawl.Workers(32))
-		s.queue(watchTask, name, endless).Handle(s.watch, pawl.Workers(32))
+		s.queue(codeTask, name, endless).Handle(s.codeHandler(), pawl.Workers(channelCalls))
+		s.queue(watchTask, name, endless).Handle(s.watch, pawl.Workers(channelCalls))
 	}
 	for _, name := range parties(providerTask, s.Providers()) {
 		limit := s.config.Providers[name].withDefaults().Concurrency

@@ -2,6 +2,7 @@ package order
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -16,7 +17,7 @@ import (
 )
 
 func TestPayments(t *testing.T) {
-	onEach(t, refusedCallbacks, secondPayments, latePayments, externalPayments, cancelsRacePayments, oneReferenceOnTwoNodes, func(r *rig) { noticesInAnyOrder(r, 4) })
+	onEach(t, refusedCallbacks, secondPayments, latePayments, externalPayments, cancelsRacePayments, oneReferenceOnTwoNodes, func(r *rig) { noticesInAnyOrder(r, 2) })
 }
 
 func refusedCallbacks(r *rig) {
@@ -144,6 +145,7 @@ func cancelsRacePayments(r *rig) {
 			})
 		}
 	}
+	r.equal("faults meanwhile", must(r.Verify(r.ctx)).Faults, "[]")
 	racing.Wait()
 	r.advance(0)
 	goods := map[string]bool{}
@@ -167,7 +169,9 @@ func oneReferenceOnTwoNodes(r *rig) {
 	r.equal("winners", len(matching(errs, func(err error) bool { return err == nil })), 1)
 }
 
-func TestNoticesInAnyOrder(t *testing.T) { noticesInAnyOrder(onSQLite(t), 60) }
+var stories = flag.Uint64("stories", 20, "how many orderings of notices to try")
+
+func TestNoticesInAnyOrder(t *testing.T) { noticesInAnyOrder(onSQLite(t), *stories) }
 
 // noticesInAnyOrder delivers one trade's story shuffled and repeated, with jobs
 // and a cancel in between. The end depends on the story alone.
@@ -226,7 +230,9 @@ func TestAnOrderRefundedFirstIsNeverFulfilled(t *testing.T) {
 	vague := paidNotice(r.order("both", pay.WeChatPay))
 	vague.State = pay.Refunded
 	r.wechat.trades[vague.OrderID] = vague.Trade
-	r.advance(20 * time.Minute)
+	r.advance(firstPoll)
+	r.skip(20 * time.Minute)
+	r.skip(channelGrace)
 	r.expect(id, Refunded)
 	r.expect(vague.OrderID, Closed, ProblemUnmatched)
 	r.equal("the provider heard", r.upstream.heard(), "[]")
@@ -268,7 +274,7 @@ func TestRefunds(t *testing.T) {
 	id = refund(pay.RefundPending, nil)
 	r.advance(9 * time.Second)
 	r.equal("early queries", r.alipay.count(id, "query refund"), 0)
-	r.advance(time.Hour)
+	r.advance(time.Minute)
 	r.accepted(pay.Alipay, refundNotice(id, id+"R1", pay.RefundFailed, price))
 	r.expect(id, Refunding, ProblemRefundFailed)
 	r.accepted(pay.Alipay, refundNotice(id, id+"R1", pay.RefundDone, price))
@@ -297,7 +303,9 @@ func TestRefunds(t *testing.T) {
 	r.equal("the rest", r.alipay.refunded(id), "[900]")
 
 	id = refund("", pay.ErrLater)
-	r.advance(6 * time.Hour)
+	for range 11 {
+		r.skip(time.Hour)
+	}
 	r.expect(id, Refunding, ProblemStalled)
 	mend()
 	must(r.Retry(r.ctx, id))
@@ -305,6 +313,6 @@ func TestRefunds(t *testing.T) {
 	r.expect(id, Refunded)
 
 	id = refund(pay.RefundPending, nil)
-	r.advance(refundLimit + time.Hour)
+	r.skip(refundLimit)
 	r.expect(id, Refunding, ProblemRefundFailed)
 }

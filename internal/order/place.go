@@ -13,7 +13,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
 )
@@ -293,13 +292,7 @@ func (s *Service) insertOrders(ctx context.Context, tx *db.Tx, created []*placin
 	if err := addVisitors(ctx, tx, created); err != nil {
 		return err
 	}
-	var jobs []pawl.Request
-	for i := range rows {
-		if rows[i].payWith != External {
-			jobs = append(jobs, jobFor(&rows[i], codeTask))
-		}
-	}
-	if err := s.enqueue(ctx, tx, append(jobs, closingJobs(rows)...)); err != nil {
+	if err := s.enqueue(ctx, tx, append(codeJobs(rows), closingJobs(rows)...)); err != nil {
 		return err
 	}
 	return s.addTotal(ctx, tx, placingLane, Total{Placed: n})

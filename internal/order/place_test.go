@@ -109,11 +109,11 @@ func clicksRaceOnTwoNodes(r *rig) {
 		// A click may hear "sold out" while the other node is slow to commit, and no click may hear another id.
 		id := max(ids[0], ids[1], ids[2], ids[3])
 		for click := range ids {
-			if made += flag(created[buyer][click]); ids[click] != id && ids[click] != "" {
+			if made += oneIf(created[buyer][click]); ids[click] != id && ids[click] != "" {
 				r.t.Fatalf("one key made the orders %v", ids)
 			}
 		}
-		served += flag(id != "")
+		served += oneIf(id != "")
 	}
 	r.equal("buyers served and orders made", []int64{served, made}, []int{items, items})
 	r.expectPool("rush", 0, items, 0)
@@ -195,8 +195,7 @@ func listing(r *rig) {
 func unpaidOrdersClose(r *rig) {
 	r.sell("slow", "", 2)
 	id := r.order("slow", External)
-	r.clock.Add((15*time.Minute - time.Millisecond).Milliseconds())
-	r.advance(0)
+	r.skip(15*time.Minute - time.Millisecond)
 	r.expect(id, Pending)
 	r.advance(time.Millisecond)
 	r.expect(id, Closed)

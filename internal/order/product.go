@@ -107,7 +107,7 @@ func (s *Service) PutProduct(ctx context.Context, p Product) (Product, error) {
 	}
 	row := productRow{
 		sku: p.SKU, name: query.Raw(p.Name), price: p.Price, pool: p.Pool, provider: p.Provider,
-		inputs: query.Raw(encode(p.Inputs)), public: flag(p.Public), updatedAt: s.now(),
+		inputs: query.Raw(encode(p.Inputs)), public: oneIf(p.Public), updatedAt: s.now(),
 	}
 	return row.product(), s.store.Tx(ctx, func(tx *db.Tx) error {
 		return productRows.Upsert(ctx, tx, []productRow{row}, 1, "name = new.name, price = new.price, pool = new.pool, "+

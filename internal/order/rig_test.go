@@ -152,6 +152,12 @@ func (r *rig) advance(d time.Duration) {
 	}
 }
 
+// skip moves the clock on at once, and then runs what is due.
+func (r *rig) skip(d time.Duration) {
+	r.clock.Add(d.Milliseconds())
+	r.advance(0)
+}
+
 func (r *rig) newKey() string { return fmt.Sprint("key-", r.keys.Add(1)) }
 
 func (r *rig) order(sku, payWith string) string {

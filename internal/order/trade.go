@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/order/pay"
 )
@@ -15,6 +18,8 @@ const (
 	// codeLife is how long a QR code can be paid, at both channels.
 	codeLife  = 2 * time.Hour
 	firstPoll = 5 * time.Second
+	// channelCalls is how many codes, and how many polls, a node asks of one channel at once.
+	channelCalls = 32
 	// watchLimit is how long after an order's expiry its channel may go on failing to answer.
 	watchLimit = day
 )
@@ -40,9 +45,57 @@ func errNoChannel(name string) error {
 	return fmt.Errorf("the channel %s is no longer in the configuration", name)
 }
 
+// codeJobs returns the jobs that fetch new orders' codes. Orders that were placed together share them.
+func codeJobs(rows []row) (jobs []pawl.Request) {
+	byChannel := map[string][]string{}
+	for i := range rows {
+		if o := &rows[i]; o.payWith != External {
+			byChannel[o.payWith] = append(byChannel[o.payWith], o.id)
+		}
+	}
+	for channel, all := range byChannel {
+		for ids := range slices.Chunk(all, channelCalls) {
+			jobs = append(jobs, pawl.Request{Queue: queueOf(codeTask, channel), Payload: encode(work{Orders: ids})})
+		}
+	}
+	return jobs
+}
+
+// codeHandler returns the handler for one channel's codes. An order that gets
+// none from a shared job goes on in a job of its own.
+func (s *Service) codeHandler() func(context.Context, *pawl.Job[work]) error {
+	slots := make(chan struct{}, channelCalls)
+	getCode := func(ctx context.Context, id string) error {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		return s.getCode(ctx, id)
+	}
+	return func(ctx context.Context, job *pawl.Job[work]) error {
+		if job.Payload.Order != "" {
+			return getCode(ctx, job.Payload.Order)
+		}
+		errs := make([]error, len(job.Payload.Orders))
+		var calls sync.WaitGroup
+		for i, id := range job.Payload.Orders {
+			calls.Go(func() { errs[i] = getCode(ctx, id) })
+		}
+		calls.Wait()
+		var own []pawl.Request
+		for i, id := range job.Payload.Orders {
+			if errs[i] != nil {
+				own = append(own, pawl.Request{Queue: job.Queue, Payload: encode(work{Order: id}), Delay: time.Second})
+			}
+		}
+		if len(own) > 0 {
+			job.OnDone(func(ctx context.Context, tx *db.Tx) error { return s.enqueue(ctx, tx, own) })
+		}
+		return ctx.Err()
+	}
+}
+
 // getCode begins an order's trade, and starts its watch together with storing the code.
-func (s *Service) getCode(ctx context.Context, job *pawl.Job[work]) error {
-	o, err := s.read(ctx, job.Payload.Order)
+func (s *Service) getCode(ctx context.Context, id string) error {
+	o, err := s.read(ctx, id)
 	if err != nil || !o.needsCode() {
 		return unlessGone(err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/query"
 )
 
 func TestAPaymentWithNoCallbackIsFound(t *testing.T) {
@@ -34,7 +35,8 @@ func TestClosingAsksOnceMoreAndClosesTheTrade(t *testing.T) {
 			r.wechat.trades[id] = paidNotice(id).Trade
 		}
 	}
-	r.advance(15*time.Minute - time.Millisecond)
+	r.advance(0)
+	r.skip(15*time.Minute - time.Millisecond)
 	r.expect(unpaid, Pending)
 	clear(r.wechat.calls)
 	r.advance(time.Millisecond)
@@ -48,7 +50,9 @@ func TestClosingAsksOnceMoreAndClosesTheTrade(t *testing.T) {
 func TestAnUnscannedCodeIsWatchedAfterClosing(t *testing.T) {
 	r := onSQLite(t)
 	late, never := r.order("card", pay.Alipay), r.order("card", pay.Alipay)
-	r.advance(time.Hour)
+	r.advance(0)
+	r.skip(15 * time.Minute)
+	r.advance(45 * time.Minute)
 	r.expect(late, Closed)
 	r.alipay.trades[late] = paidNotice(late).Trade
 	r.advance(4 * time.Hour)
@@ -75,10 +79,11 @@ func TestAChannelThatIsDownHoldsNoStock(t *testing.T) {
 	codeless := r.order("card", pay.WeChatPay)
 	r.advance(time.Second)
 	r.equal("trouble on the page", must(r.Checkout(r.ctx, must(r.Get(r.ctx, codeless)).Token)).Trouble, true)
-	r.advance(17 * time.Minute)
+	r.skip(15*time.Minute - time.Second)
+	r.advance(2 * time.Minute)
 	r.expectPool("card", 20, 0, 0)
 
-	r.advance(watchLimit + time.Hour)
+	r.skip(watchLimit)
 	r.expect(paid, Closed, ProblemStalled)
 	r.expect(codeless, Closed)
 	r.wechat.down, r.wechat.trades[paid] = nil, paidNotice(paid).Trade
@@ -110,7 +115,8 @@ func TestPartiesThatLeaveTheConfiguration(t *testing.T) {
 	owed := r.paid("topup")
 	bare := r.node(func(c *Config) { c.Channels, c.Providers = nil, nil })
 	must(bare.Refund(r.ctx, refunded))
-	bare.advance(20 * time.Minute)
+	bare.skip(20 * time.Minute)
+	bare.skip(channelGrace)
 	r.expect(pending, Closed, ProblemStalled)
 	r.expect(refunded, Refunding, ProblemRefundFailed)
 	r.expect(owed, Failed, ProblemFailed)
@@ -156,4 +162,21 @@ func TestOperatorsActOnJobs(t *testing.T) {
 		r.expect(id, Fulfilled)
 		r.equal("calls", r.upstream.heard(), "[call call]")
 	})
+}
+
+func TestOrdersPlacedTogetherShareAJobForTheirCodes(t *testing.T) {
+	r := onSQLite(t)
+	all := pluck([]string{"a", "b", "c"}, func(key string) *placing {
+		return &placing{Request: Request{SKU: "card"}, key: query.Raw(shopKey + key)}
+	})
+	must(0, r.placeAll(r.ctx, all))
+	r.equal("jobs", len(r.jobs("pawl.order.code.alipay", "")), 1)
+	r.alipay.down = pay.ErrLater
+	r.advance(time.Minute)
+	r.alipay.down = nil
+	r.advance(time.Minute)
+	for _, p := range all {
+		r.equal("the code", must(r.Checkout(r.ctx, p.order.id+p.order.secret)).QR, "qr:"+p.order.id)
+	}
+	r.equal("watches", len(r.jobs("pawl.order.watch.alipay", "")), len(all))
 }

@@ -58,7 +58,7 @@ func (s *Service) verifyOrders(ctx context.Context, r *Report) error {
 	return s.eachPage(ctx, Filter{}, func(rows []row, payments map[string][]paymentRow) error {
 		for _, o := range rows {
 			r.Orders++
-			r.NeedsPerson += flag(len(o.Problems) > 0)
+			r.NeedsPerson += oneIf(len(o.Problems) > 0)
 			for _, p := range payments[o.id] {
 				r.Payments, r.Received, r.Returned = r.Payments+1, r.Received+p.amount, r.Returned+p.refunded
 			}
@@ -125,7 +125,7 @@ func (o *row) moneyFaults(payments []paymentRow) (faults []string) {
 	want := map[Status]PaymentStatus{Paid: PaymentReceived, Failed: PaymentReceived, Fulfilled: PaymentReceived, Refunding: PaymentRefunding, Refunded: PaymentRefunded}[o.status]
 	var paying int64
 	for _, p := range payments {
-		paying += flag(p.role == RolePays)
+		paying += oneIf(p.role == RolePays)
 		switch {
 		case p.refunded < 0 || p.refunded > p.amount || (p.refunded == p.amount) != (p.status == PaymentRefunded):
 			fault("payment %s is %s, with %d of %d fen returned", p.id, p.status, p.refunded, p.amount)
@@ -137,7 +137,7 @@ func (o *row) moneyFaults(payments []paymentRow) (faults []string) {
 			fault("the second payment %s is not being returned", p.id)
 		}
 	}
-	if paying != flag(want != "") {
+	if paying != oneIf(want != "") {
 		fault("it is %s, and %d payments pay for it", o.status, paying)
 	} else if len(payments) != o.Payments {
 		fault("it has had %d payments, and %d are stored", o.Payments, len(payments))
