@@ -16,7 +16,9 @@ import (
 // crowd is the buyers, and what they were told.
 type crowd struct {
 	*shop
-	placed, soldOut, forged atomic.Int64
+	placed, soldOut, forged, paidLate atomic.Int64
+	// dawdlers have cancelled and kept their codes. One pays each time that a buyer finds the stock gone.
+	dawdlers chan visit
 
 	mu       sync.Mutex
 	answers  map[string][]string
@@ -26,7 +28,7 @@ type crowd struct {
 }
 
 func newCrowd(s *shop) *crowd {
-	return &crowd{shop: s, answers: map[string][]string{}, received: map[string]string{}}
+	return &crowd{shop: s, dawdlers: make(chan visit, fullSize.orders), answers: map[string][]string{}, received: map[string]string{}}
 }
 
 // visit is one buyer with an order, whose code is ready to scan.
@@ -41,6 +43,7 @@ type visit struct {
 var habits = [23]func(visit){
 	0: visit.walkAway, 1: visit.walkAway, 2: visit.scanAndWalkAway, 3: visit.cancelThenPay, 4: visit.cancelThenPay, 5: visit.cancelWhilePaying,
 	6: visit.payTwice, 7: visit.refundAtOnce, 8: visit.refundOnDelivery, 9: visit.payAndFinish, 10: visit.retryOnFailure,
+	11: visit.cancelAndDawdle,
 }
 
 // buy is the nth buyer's whole visit.
@@ -50,6 +53,13 @@ func (c *crowd) buy(n int) {
 	o := c.place(fmt.Sprint("basket-", n), products[dice.IntN(len(products))], way, []int{1, 1, 2, 3}[dice.IntN(4)])
 	if o.ID == "" {
 		c.soldOut.Add(1)
+		select {
+		case v := <-c.dawdlers:
+			if v.pay() {
+				c.paidLate.Add(1)
+			}
+		default:
+		}
 		return
 	}
 	c.placed.Add(1)
@@ -127,6 +137,11 @@ func (v visit) scanAndWalkAway() { _ = v.alipay.Scan(v.ID) } // WeChat Pay knows
 func (v visit) cancelThenPay() {
 	v.act("cancel", nil)
 	v.pay()
+}
+
+func (v visit) cancelAndDawdle() {
+	v.act("cancel", nil)
+	v.dawdlers <- v
 }
 
 func (v visit) cancelWhilePaying() {

@@ -60,7 +60,8 @@ func weather(t *testing.T, database string, size size) {
 	c := newCrowd(openShop(t, database, size))
 	stock := c.fill(size.items)
 	c.storm(size)
-	t.Logf("after %v: %d orders placed, %d sold out, %d calls repeated", time.Since(began).Round(time.Second), c.placed.Load(), c.soldOut.Load(), c.unanswered.Load())
+	t.Logf("after %v: %d orders placed, %d sold out, %d paid after that, %d calls repeated",
+		time.Since(began).Round(time.Second), c.placed.Load(), c.soldOut.Load(), c.paidLate.Load(), c.unanswered.Load())
 	e := c.settle(stock, size.patience)
 	if c.ctx.Err() != nil {
 		return

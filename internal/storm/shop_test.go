@@ -53,7 +53,7 @@ func openShop(t *testing.T, database string, size size) *shop {
 	t.Cleanup(s.client.CloseIdleConnections)
 	t.Cleanup(s.courier.Close)
 	s.alipay.Set(func(c *sim.AlipaySettings) {
-		c.GBK, c.NotifyScans, c.OddFields, c.ZeroRefundFee = true, true, true, true
+		c.GBK, c.NotifyScans, c.OddFields, c.ZeroRefundFee, c.IgnoreExpiry = true, true, true, true, true
 	})
 
 	var file strings.Builder
