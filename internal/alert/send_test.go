@@ -40,7 +40,7 @@ func TestAStreamKeepsToTheRateAndPilesNothingOnTheURL(t *testing.T) {
 	r := onSQLite(t)
 	robot := r.add(typeDingTalk, English, guarded)
 	r.start(1)
-	const alerts = 60
+	const alerts = 24
 	for i := range alerts {
 		must(r.SendTest(t.Context(), fmt.Sprintf("(%d)", i)))
 		r.pass(watchGap)

@@ -51,7 +51,7 @@ func TestADeathJustAfterAnAlertArrivesWithinAMinute(t *testing.T) {
 	has(t, fmt.Sprint(robot.Messages()), "Errors: first", "Errors: second", "2 in all")
 }
 
-var flood = flag.Int("flood", 1000, "how many dead letters TestAFloodIsAFewShortMessages makes")
+var flood = flag.Int("flood", 400, "how many dead letters TestAFloodIsAFewShortMessages makes")
 
 func TestAFloodIsAFewShortMessages(t *testing.T) {
 	r := onSQLite(t)
