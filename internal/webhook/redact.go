@@ -34,7 +34,8 @@ func newRedactor(u *url.URL, secret string) redactor {
 	}
 	for _, token := range tokens {
 		if len(token) >= minToken {
-			private = append(private, token, url.QueryEscape(token))
+			escaped := url.QueryEscape(token)
+			private = append(private, token, escaped, url.QueryEscape(escaped)) // a page may link back to the request
 		}
 	}
 	for _, text := range private {
