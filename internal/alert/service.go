@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/cron"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/standing"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -44,7 +45,7 @@ type Service struct {
 	address string
 	zone    *time.Location
 
-	watches *pawl.Queue[struct{}]
+	watch   *standing.Job
 	outlets []*outlet
 	sources []Source
 }

@@ -114,5 +114,5 @@ func (s *Service) SendTest(ctx context.Context, by string) (time.Time, error) {
 	if err := s.Raise(ctx, a); err != nil {
 		return time.Time{}, err
 	}
-	return now, s.wakeWatch(ctx)
+	return now, s.watch.Wake(ctx)
 }

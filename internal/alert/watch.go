@@ -2,18 +2,16 @@ package alert
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
-	"github.com/pawl/pawl/internal/system"
+	"github.com/pawl/pawl/internal/standing"
 )
 
 const (
-	watchKey = "watch"
 	watchGap = 5 * time.Second
 	// inboxStep is how many raised alerts one look takes.
 	inboxStep = 1000
@@ -22,39 +20,19 @@ const (
 	keptUnsent = 100_000
 )
 
-// startWatch starts the one job that looks for trouble. It puts itself off and
-// never finishes, so its lease makes each alert happen once across all nodes.
-func (s *Service) startWatch(ctx context.Context) error {
-	s.watches = s.newQueue(watchQueue)
-	// A cancel of all waiting jobs must not silence the alerts.
-	s.engine.Hook(s.watches.Name(), pawl.Hooks{OnSettle: func(ctx context.Context, tx *db.Tx, _ pawl.Settlement) error {
-		_, err := s.watches.ReviveTx(system.Allow(ctx), tx, watchKey)
-		return err
-	}})
-	s.watches.Handle(func(ctx context.Context, job *pawl.Job[struct{}]) error {
+// startWatch starts the one job that looks for trouble, so that each alert happens once across all nodes.
+func (s *Service) startWatch(ctx context.Context) (err error) {
+	s.watch, err = standing.Start(ctx, s.engine, s.newQueue(watchQueue), func(ctx context.Context, run *standing.Run) error {
 		l := &look{Service: s, now: s.store.Now().Truncate(watchGap)}
-		if err := l.run(system.Allow(ctx), job); err != nil {
+		if err := l.run(ctx, run); err != nil {
 			return pawl.Unavailable(watchGap, err)
 		}
 		if len(l.inbox) == inboxStep {
 			return pawl.NotBefore(l.now)
 		}
 		return pawl.NotBefore(l.now.Add(watchGap))
-	}, pawl.Workers(1))
-	return s.wakeWatch(ctx)
-}
-
-// wakeWatch makes the watch due now, unless it is running.
-func (s *Service) wakeWatch(ctx context.Context) error {
-	ctx = system.Allow(ctx)
-	receipt, err := s.watches.Enqueue(ctx, struct{}{}, pawl.Key(watchKey))
-	if err != nil || !receipt.Duplicate {
-		return err
-	}
-	if err := s.engine.Retry(ctx, receipt.ID); !errors.Is(err, pawl.ErrWrongState) {
-		return err
-	}
-	return nil
+	})
+	return err
 }
 
 // look is one run of the watch. It reads first, and then writes in one fenced transaction.
@@ -77,7 +55,7 @@ type look struct {
 	sentThrough int64
 }
 
-func (l *look) run(ctx context.Context, job *pawl.Job[struct{}]) (err error) {
+func (l *look) run(ctx context.Context, job *standing.Run) (err error) {
 	if l.queues, err = l.engine.Queues(ctx); err != nil {
 		return err
 	}
@@ -102,7 +80,9 @@ func (l *look) readInbox(ctx context.Context) (err error) {
 	}
 	raised := slices.Clone(l.inbox)
 	for _, source := range l.sources {
-		alerts, err := source(ctx)
+		limited, cancel := context.WithTimeout(ctx, watchGap) // one that hangs must not silence the rest
+		alerts, err := source(limited)
+		cancel()
 		if err != nil && ctx.Err() == nil {
 			l.log.Warn("could not look for one kind of alert", "error", err)
 		}
@@ -202,7 +182,7 @@ func (l *look) write(ctx context.Context, tx *db.Tx) error {
 	if err := l.writeNews(ctx, tx); err != nil || len(l.sends) == 0 {
 		return err
 	}
-	_, err := l.engine.EnqueueTx(system.Allow(ctx), tx, l.sends...)
+	_, err := l.engine.EnqueueTx(ctx, tx, l.sends...)
 	return err
 }
 
