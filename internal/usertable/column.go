@@ -36,6 +36,7 @@ type Column struct {
 	kind   backend.Kind
 	labels string
 	length int
+	shape
 }
 
 var uuidText = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)

@@ -1,0 +1,171 @@
+package usertable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/query"
+)
+
+// statementBytes keeps a statement inside MariaDB's default packet of 16 MiB, even if every byte is escaped.
+const statementBytes = 4 << 20
+
+// statementCells is below the number of placeholders that MySQL can prepare.
+// SQLite's driver takes time with the square of their number.
+var statementCells = [...]int{backend.SQLite: 256, backend.Postgres: 1 << 20, backend.MySQL: 30_000}
+
+func (p *plan) insert(ctx context.Context, tx *db.Tx, cells []any) (err error) {
+	send := p.insertArrays
+	switch p.kind {
+	case backend.SQLite:
+		send = func(ctx context.Context, tx *db.Tx, cells []any) error {
+			return p.insertTuples(ctx, tx, "INSERT", cells)
+		}
+	case backend.MySQL:
+		send = p.insertStrictly
+	}
+	for len(cells) > 0 && err == nil {
+		n := p.statementLength(cells)
+		err, cells = send(ctx, tx, cells[:n]), cells[n:]
+	}
+	switch {
+	case err == nil:
+		return nil
+	case refusedForData(err):
+		return backend.Mark(ErrMisfit, err)
+	}
+	return fmt.Errorf("insert into %s: %w", p.Name, tx.Backend().Explain(err))
+}
+
+// statementLength is how many of cells go in one statement. On SQLite that is
+// a power of two of rows, so that few statements need compiling.
+func (p *plan) statementLength(cells []any) int {
+	width, rows := len(p.targets), 0
+	for size := 0; rows*width < min(len(cells), statementCells[p.kind]) && size < statementBytes; rows++ {
+		for _, cell := range cells[rows*width:][:width] {
+			text, _ := cell.(string)
+			size += len(text)
+		}
+	}
+	if p.kind == backend.SQLite {
+		rows = 1 << (bits.Len(uint(rows)) - 1)
+	}
+	return rows * width
+}
+
+func (p *plan) insertTuples(ctx context.Context, tx *db.Tx, verb string, cells []any) error {
+	tuple := "(?" + strings.Repeat(",?", len(p.targets)-1) + ")"
+	_, err := tx.ExecContext(ctx, verb+p.into+"VALUES "+tuple+strings.Repeat(","+tuple, len(cells)/len(p.targets)-1), cells...)
+	return err
+}
+
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// insertArrays sends PostgreSQL one array for each column, since database/sql
+// has no COPY. Unnested in the select list, they are never stored as a table.
+func (p *plan) insertArrays(ctx context.Context, tx *db.Tx, cells []any) error {
+	args, selected := slices.Clone(tx.Backend().InsertArgs), make([]string, len(p.targets))
+	for at, c := range p.targets {
+		var array strings.Builder
+		var room [32]byte
+		array.WriteByte('{')
+		for i := at; i < len(cells); i += len(p.targets) {
+			if i > at {
+				array.WriteByte(',')
+			}
+			switch cell := cells[i].(type) {
+			case nil:
+				array.WriteString("NULL")
+			case int64:
+				array.Write(strconv.AppendInt(room[:0], cell, 10))
+			case float64:
+				array.Write(strconv.AppendFloat(room[:0], cell, 'g', -1, 64))
+			case string:
+				array.WriteByte('"')
+				_, _ = arrayEscapes.WriteString(&array, cell) // a Builder never fails
+				array.WriteByte('"')
+			}
+		}
+		array.WriteByte('}')
+		args, selected[at] = append(args, array.String()), fmt.Sprintf("unnest($%d::%s[])", at+1, c.Type)
+	}
+	_, err := tx.ExecContext(ctx, "INSERT"+p.into+"SELECT "+strings.Join(selected, ", "), args...)
+	return err
+}
+
+// mysqlMisfits are the codes by which MySQL and MariaDB refuse a value, or say that they have changed it.
+var mysqlMisfits = []int{
+	1048, 1263, // NULL
+	1062, 1586, 1216, 1452, // a unique or foreign key
+	1118, 1264, 1265, 1406, 1690, // too large
+	1292, 1300, 1365, 1366, 1367, 1411, 3854, 3988, // not of the type, or of the character set
+	3140, 3141, 3157, // JSON
+	1369, 1526, 1644, 3819, 4025, // a view's check, no partition, a trigger's SIGNAL, a constraint
+}
+
+// insertStrictly reads MySQL's warnings, since outside strict mode it stores
+// what it can of a value. They have the code of an error too.
+func (p *plan) insertStrictly(ctx context.Context, tx *db.Tx, cells []any) error {
+	verb, err := p.placeInstants(ctx, tx, cells)
+	if err != nil {
+		return err
+	}
+	refusal := p.insertTuples(ctx, tx, verb, cells)
+	if refusal != nil && tx.Backend().Classify(refusal) != backend.Refused {
+		return refusal
+	}
+	type warning struct {
+		level, message string
+		code           int
+	}
+	warnings, err := query.Select(ctx, tx, func(w *warning) []any { return []any{&w.level, &w.code, &w.message} }, "SHOW WARNINGS")
+	for _, w := range warnings {
+		if slices.Contains(mysqlMisfits, w.code) && (refusal == nil || w.level == "Error") {
+			return fmt.Errorf("%w: %s (error %d)", ErrMisfit, w.message, w.code)
+		}
+	}
+	return errors.Join(refusal, err)
+}
+
+// placeInstants writes the times for TIMESTAMP columns in the offset that the
+// connection has now, and returns a verb that fixes it for one statement. A
+// zone would repeat an hour each year, and UTC would shift defaults of NOW().
+func (p *plan) placeInstants(ctx context.Context, tx *db.Tx, cells []any) (verb string, err error) {
+	if !slices.ContainsFunc(p.targets, Column.takesInstants) {
+		return "INSERT", nil
+	}
+	seconds, err := query.Value[int](ctx, tx, "SELECT TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())")
+	zone := time.FixedZone("", seconds)
+	for i, cell := range cells {
+		if t, ok := cell.(time.Time); ok {
+			cells[i] = t.In(zone).Format(wallClock)
+		}
+	}
+	setting := time.Time{}.In(zone).Format("time_zone = '-07:00'")
+	return "/*M! SET STATEMENT " + setting + " FOR */ INSERT /*+ SET_VAR(" + setting + ") */", err
+}
+
+// refusedForData reads the codes of PostgreSQL's and SQLite's errors.
+func refusedForData(err error) bool {
+	var postgres interface{ SQLState() string }
+	var sqlite interface{ Code() int }
+	switch {
+	case errors.As(err, &postgres):
+		const sequenceAtItsEnd = "2200H"
+		// Data, constraints, a view's check, a value too large to index or too deep, and a trigger's RAISE.
+		return postgres.SQLState() != sequenceAtItsEnd && slices.ContainsFunc([]string{"22", "23", "44", "54000", "54001", "P0001"},
+			func(class string) bool { return strings.HasPrefix(postgres.SQLState(), class) })
+	case errors.As(err, &sqlite):
+		const tooBig, constraint, mismatch = 18, 19, 20
+		return slices.Contains([]int{tooBig, constraint, mismatch}, sqlite.Code()&0xff)
+	}
+	return false
+}
