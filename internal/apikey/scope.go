@@ -24,11 +24,12 @@ const (
 	Stock   Action = "stock"
 	Sync    Action = "sync"
 	Order   Action = "order"
+	Track   Action = "track"
 )
 
 // resourceActions are granted on one resource, as in "work:mail", or on all, as
 // in "work:*". A feature adds its own here.
-var resourceActions = []Action{Enqueue, Work, Lock, Report, Stock, Sync, Order}
+var resourceActions = []Action{Enqueue, Work, Lock, Report, Stock, Sync, Order, Track}
 
 const anyResource = "*"
 

@@ -45,6 +45,7 @@ type Config struct {
 	Queues    map[string]Queue    `json:"queues"`
 	Schedules map[string]Schedule `json:"schedules"`
 	States    map[string]Machine  `json:"states"`
+	Events    Events              `json:"events"`
 	WeChat    article.Config      `json:"wechat"`
 	Orders    Orders              `json:"orders"`
 	Alerts    alert.Destinations  `json:"alerts"`
@@ -114,7 +115,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkWeChat(), c.checkAlerts(), c.checkOrders(doc)); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkEvents(), c.checkWeChat(), c.checkAlerts(), c.checkOrders(doc)); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

@@ -51,6 +51,7 @@ func checks(cfg *config.Config) []check {
 		}
 	}
 	all = append(all, stateChecks(cfg)...)
+	all = append(all, eventChecks(cfg)...)
 	all = append(all, articleChecks(cfg)...)
 	all = append(all, alertChecks(cfg)...)
 	all = append(all, orderChecks(cfg)...)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/config"
@@ -56,6 +57,7 @@ type node struct {
 	api    *api.API
 	redis  *redis.Client // nil if the configuration names none
 	stock  *stock.Stock
+	events *event.Hub
 	// secrets is nil on a shared database that was given no secret key.
 	secrets *seal.Key
 	orders  *order.Service
@@ -165,6 +167,9 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.openEvents(ctx, measures); err != nil {
+		return err
+	}
 	articles, err := n.openArticles(ctx, measures)
 	if err != nil {
 		return err
@@ -177,6 +182,7 @@ func (n *node) assemble(ctx context.Context) error {
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
 		Stock: n.stock, Orders: n.orders, Alerts: n.alerts, Proxies: n.config.Public.Networks(),
+		Events: n.events,
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/article"
@@ -39,6 +40,7 @@ type Options struct {
 	Desk    *operator.Desk
 	Locks   *lock.Locker
 	Stock   *stock.Stock
+	Events  *event.Hub
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// Machines has the machines of statuses, by name.
@@ -87,6 +89,7 @@ func New(stopping context.Context, options Options) *API {
 	a.lockRoutes()
 	a.stateRoutes()
 	a.poolRoutes()
+	a.eventRoutes()
 	a.articleRoutes()
 	a.orderRoutes()
 	a.alertRoutes()

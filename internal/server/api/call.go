@@ -76,35 +76,49 @@ func (c *call) readBody(target any) error {
 	return err
 }
 
-// receive takes memory as the bytes come, not as they are announced.
-func (c *call) receive() ([]byte, error) {
-	limit := c.route.maxBody
+func (c *call) receive() ([]byte, error) { return c.receiveUpTo(c.route.maxBody, bodyTooLarge) }
+
+func (c *call) receiveUpTo(limit int, tooLarge func(limit int) error) ([]byte, error) {
 	if c.request.ContentLength == 0 {
 		return nil, nil
 	}
 	if c.request.ContentLength > int64(limit) {
-		return nil, bodyTooLarge(limit)
+		return nil, tooLarge(limit)
 	}
 	most := limit + 1
 	if c.request.ContentLength > 0 {
 		most = int(c.request.ContentLength) + 1
 	}
+	body, err := c.readUpTo(c.request.Body, most, 0, func(err error) error {
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return refusal(http.StatusRequestTimeout, "the body did not arrive in time")
+		}
+		return refusal(http.StatusBadRequest, "the body broke off")
+	})
+	if len(body) > limit {
+		return nil, tooLarge(limit)
+	}
+	c.bodyRead = err == nil
+	return body, err
+}
+
+// readUpTo reads until the end, or until it has most bytes. It takes memory as they come, not
+// as they are announced, on top of the held bytes. broken explains an error of the source.
+func (c *call) readUpTo(source io.Reader, most, held int, broken func(error) error) ([]byte, error) {
 	body := make([]byte, 0, min(most, smallBody))
 	for {
-		n, err := c.request.Body.Read(body[len(body):cap(body)])
+		n, err := source.Read(body[len(body):cap(body)])
 		switch body = body[:len(body)+n]; {
-		case len(body) > limit:
-			return nil, bodyTooLarge(limit)
-		case err == io.EOF:
-			c.bodyRead = true
+		case err == io.EOF || len(body) == most:
 			return body, nil
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, refusal(http.StatusRequestTimeout, "the body did not arrive in time")
 		case err != nil:
-			return nil, refusal(http.StatusBadRequest, "the body broke off")
+			return nil, broken(err)
 		case len(body) == cap(body):
-			size := min(most, 2*len(body))
-			if err := c.holdMemory(size); err != nil {
+			size := 2 * len(body)
+			if size >= most-1 { // rather than copy it all again for the last byte
+				size = most
+			}
+			if err := c.holdMemory(held + size); err != nil {
 				return nil, err
 			}
 			body = append(make([]byte, 0, size), body...)

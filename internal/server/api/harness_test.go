@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
@@ -49,6 +50,10 @@ func newFixture(t *testing.T, database string, adjust ...func(*Options)) fixture
 	must(t, err)
 	for _, change := range adjust {
 		change(&options)
+	}
+	if options.Events == nil {
+		options.Events, err = event.New(t.Context(), engine, event.Config{})
+		must(t, err)
 	}
 	stopping, stop := context.WithCancel(t.Context())
 	t.Cleanup(stop)

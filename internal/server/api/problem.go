@@ -7,10 +7,12 @@ import (
 	"net/http"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/article"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/order"
 )
 
@@ -57,6 +59,9 @@ var shownErrors = []struct {
 	{order.ErrWrongStatus, http.StatusConflict, "wrong_status"},
 	{order.ErrInFlight, http.StatusConflict, "in_flight"},
 	{order.ErrReferenceUsed, http.StatusConflict, "reference_used"},
+	{intake.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
+	{event.ErrFull, http.StatusTooManyRequests, "topic_full"},
+	{event.ErrOverloaded, http.StatusTooManyRequests, ""},
 }
 
 // statusClientGone is nginx's status for a caller who did not wait. Only metrics see it.

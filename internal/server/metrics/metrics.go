@@ -19,6 +19,7 @@ import (
 type Metrics struct {
 	registry           *prometheus.Registry
 	attempts, requests *prometheus.CounterVec
+	events             *prometheus.CounterVec
 	waited, ran, took  *prometheus.HistogramVec
 }
 
@@ -40,6 +41,7 @@ func New() *Metrics {
 		waited:   histogram("pawl_job_wait_seconds", "Time from when a job was due until it was claimed.", "queue"),
 		ran:      histogram("pawl_job_run_seconds", "Time from when a job was claimed until it was settled.", "queue"),
 		requests: counter("pawl_http_requests_total", "HTTP requests answered.", "route", "status"),
+		events:   counter("pawl_events_total", "Tracking events that this node answered.", "source", "outcome"),
 		took:     histogram("pawl_http_request_seconds", "Time taken to answer an HTTP request.", "route"),
 	}
 }

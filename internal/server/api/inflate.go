@@ -1,0 +1,35 @@
+package api
+
+import (
+	"bytes"
+	"compress/gzip"
+	"net/http"
+	"strings"
+	"sync"
+)
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// inflate undoes the body's Content-Encoding, and stops as soon as the result passes limit.
+func (c *call) inflate(body []byte, limit int) ([]byte, error) {
+	switch strings.ToLower(c.request.Header.Get("Content-Encoding")) {
+	case "", "identity":
+		return body, nil
+	case "gzip", "x-gzip":
+	default:
+		c.writer.Header().Set("Accept-Encoding", "gzip")
+		return nil, refusal(http.StatusUnsupportedMediaType, "the only Content-Encoding that is understood is gzip")
+	}
+	reader, source := gzipReaders.Get().(*gzip.Reader), bytes.NewReader(body)
+	defer gzipReaders.Put(reader)
+	defer source.Reset(nil) // or the pool would keep the body
+	broken := func(error) error { return refusal(http.StatusBadRequest, "the body is not valid gzip") }
+	if err := reader.Reset(source); err != nil {
+		return nil, broken(err)
+	}
+	text, err := c.readUpTo(reader, limit+1, len(body), broken)
+	if len(text) > limit {
+		return nil, refusal(http.StatusRequestEntityTooLarge, "the body inflates past its limit of %d bytes", limit)
+	}
+	return text, err
+}
