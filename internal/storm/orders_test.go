@@ -2,8 +2,6 @@ package storm
 
 import (
 	"encoding/json"
-	"flag"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,19 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/sim"
 	"github.com/pawl/pawl/internal/testdb"
-	"github.com/pawl/pawl/internal/testnode"
 )
-
-var (
-	full = flag.Bool("full", false, "run storms at their full size")
-	seed = flag.Uint64("seed", 1, "seeds the buyers and the simulators' faults")
-)
-
-func TestMain(m *testing.M) {
-	_, remove := testnode.Build()
-	defer remove()
-	m.Run()
-}
 
 type size struct {
 	clients, orders, items, kills              int
@@ -40,19 +26,13 @@ var (
 	fullSize  = size{200, 10_000, 5_000, 10, 30 * time.Second, 1800 * time.Millisecond, 5 * time.Second, 10 * time.Minute}
 )
 
-// Small storms mostly wait for killed nodes' leases, so they all run at once, whatever -parallel says.
 func TestOrders(t *testing.T) {
 	t.Parallel()
-	var storms sync.WaitGroup
-	for _, kind := range []string{testdb.SQLite, testdb.Postgres, testdb.MySQL, testdb.MariaDB} {
-		run := func(size size) { t.Run(kind, func(t *testing.T) { weather(t, testdb.URL(t, kind), size) }) }
-		if *full {
-			run(fullSize)
-		} else {
-			storms.Go(func() { run(smallSize) })
-		}
+	size := smallSize
+	if *full {
+		size = fullSize
 	}
-	storms.Wait()
+	onEachDatabase(t, func(t *testing.T, database string) { weather(t, database, size) })
 }
 
 func weather(t *testing.T, database string, size size) {
@@ -67,7 +47,7 @@ func weather(t *testing.T, database string, size size) {
 		return
 	}
 	if f := e.judge(); f != nil {
-		t.Errorf("%d promises were broken:\n%s", len(f), strings.Join(f[:min(len(f), 30)], "\n"))
+		f.report(t)
 		c.explain(e, f[:min(len(f), 5)])
 	}
 	c.checkSimulators(e)
@@ -123,11 +103,7 @@ func (c *crowd) storm(size size) {
 			c.alipay.Rotate(365 * 24 * time.Hour)
 			c.wechatPay.Rotate(365 * 24 * time.Hour)
 		}
-		victim := c.cluster.Nodes[kill%len(c.cluster.Nodes)]
-		victim.Kill()
-		if err := victim.Start(); err != nil {
-			c.fail("%v", err)
-		}
+		c.killNode()
 	}
 	buyers.Wait()
 }
@@ -219,13 +195,9 @@ func (c *crowd) checkSimulators(e evidence) {
 			seen["problems of kind "+problem.Kind]++
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(seen)) {
-		if c.t.Logf("%6d %s", seen[name], name); seen[name] == 0 {
-			c.t.Errorf("the storm had no %s", name)
-		}
-	}
+	c.expectSome(seen)
 	// Asking a person about everything would keep every promise.
-	if c.t.Logf("%6d need a person", forPeople); forPeople > len(e.ledger)/4 {
+	if c.t.Logf("%7d need a person", forPeople); forPeople > len(e.ledger)/4 {
 		c.t.Errorf("%d orders need a person, of %d payments", forPeople, len(e.ledger))
 	}
 }
