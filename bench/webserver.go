@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -39,22 +40,54 @@ type connection struct {
 }
 
 func startPawl(ctx context.Context, t trial) (*webServer, error) {
+	return servePawl(ctx, t, "", "enqueue:bench", "work:bench")
+}
+
+// pawlBinary is built at first use, so that every run has the same one. Its folder is removed at the end.
+var pawlBinary string
+
+func buildPawl(ctx context.Context) error {
+	folder, err := os.MkdirTemp("", "pawl-bench-")
+	if err != nil {
+		return err
+	}
+	binary := filepath.Join(folder, "pawl")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-ldflags=-s", "-o", binary, "./cmd/pawl").CombinedOutput(); err != nil {
+		return errors.Join(fmt.Errorf("build pawl: %w: %s", err, output), os.RemoveAll(folder))
+	}
+	pawlBinary = binary
+	return nil
+}
+
+func removePawl() {
+	if pawlBinary != "" {
+		_ = os.RemoveAll(filepath.Dir(pawlBinary))
+	}
+}
+
+// servePawl starts `pawl serve` with a configuration file, and calls it with a key that has scopes.
+func servePawl(ctx context.Context, t trial, configuration string, scopes ...string) (*webServer, error) {
+	if pawlBinary == "" {
+		if err := buildPawl(ctx); err != nil {
+			return nil, err
+		}
+	}
 	folder, err := os.MkdirTemp("", "pawl-bench-")
 	if err != nil {
 		return nil, err
 	}
-	s, binary := &webServer{stores: true, key: rand.Text(), folder: folder}, filepath.Join(folder, "pawl")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-ldflags=-s", "-o", binary, "./cmd/pawl").CombinedOutput(); err != nil {
-		return nil, errors.Join(fmt.Errorf("build pawl: %w: %s", err, output), s.close())
+	s, file := &webServer{stores: true, key: rand.Text(), folder: folder}, filepath.Join(folder, "pawl.yaml")
+	if err := os.WriteFile(file, []byte(configuration), 0o600); err != nil {
+		return nil, errors.Join(err, s.close())
 	}
-	command := exec.CommandContext(ctx, binary, "serve", "--listen", "127.0.0.1:0", "--data", folder, "--log-level", "warn")
+	command := exec.CommandContext(ctx, pawlBinary, "serve", "--config", file, "--listen", "127.0.0.1:0", "--data", folder, "--log-level", "warn")
 	command.Env = []string{"PAWL_ADMIN_KEY=" + s.key, "PAWL_DATABASE=" + t.url}
 	if err := s.start(command); err != nil {
 		return nil, err
 	}
 	// A real caller has a stored key, which costs more to check than the admin's.
 	var created struct{ Key string }
-	if err := s.post("/v1/keys", []byte(`{"name":"bench","scopes":["enqueue:bench","work:bench"]}`), &created); err != nil {
+	if err := s.post("/v1/keys", fmt.Appendf(nil, `{"name":"bench","scopes":["%s"]}`, strings.Join(scopes, `","`)), &created); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	s.adminKey, s.key = s.key, created.Key
@@ -62,12 +95,17 @@ func startPawl(ctx context.Context, t trial) (*webServer, error) {
 }
 
 func startBare(ctx context.Context, t trial) (*webServer, error) {
+	return startSelf(ctx, bareVariable+"="+strconv.Itoa(t.payload))
+}
+
+// startSelf runs this program as the server that its environment chooses.
+func startSelf(ctx context.Context, environment ...string) (*webServer, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	s, command := &webServer{key: rand.Text()}, exec.CommandContext(ctx, self)
-	command.Env = []string{bareVariable + "=" + strconv.Itoa(t.payload)}
+	command.Env = environment
 	return s, s.start(command)
 }
 
@@ -163,6 +201,10 @@ func serveBare(size string) error {
 	answer("POST /v1/queues/{queue}/jobs", claimedJob{ID: job.ID})
 	answer("POST /v1/jobs/{id}/done", claimedJob{ID: job.ID})
 	answer("POST /v1/queues/{queue}/claim", claimAnswer{[]claimedJob{job}})
+	return announceAndServe()
+}
+
+func announceAndServe() error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
