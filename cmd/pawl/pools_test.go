@@ -55,11 +55,19 @@ func TestPoolsAndTheSecretKeyOnSQLite(t *testing.T) {
 	if _, err := os.Stat(keyFile); err == nil {
 		t.Error("a lost key was replaced")
 	}
-	u.write("pawl-data/secret.key", "another key")
+	u.write("pawl-data/secret.key", "another key, and long enough")
 	contains(t, u.fails("serve"), "the secret key is not the one", "check pawl-data/secret.key")
 	u.env = append(u.env, "PAWL_SECRET_KEY="+strings.TrimSpace(string(key)))
 	contains(t, u.pawl("check"), "it fits the database")
 	u.serve()
+}
+
+func TestAShortSecretKeyIsRefused(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "PAWL_SECRET_KEY=only 15 letters")
+	for _, command := range []string{"check", "serve"} {
+		contains(t, u.fails(command), "PAWL_SECRET_KEY must have at least 16 characters")
+	}
 }
 
 func TestASharedDatabaseIsGivenItsSecretKey(t *testing.T) {

@@ -52,6 +52,7 @@ func TestOrdersErrorsNameTheirLine(t *testing.T) {
 		"orders:\n  wechatpay:\n    mch_id: a b":         "line 3: orders.wechatpay.mch_id is required",
 		provider + "      url: upstream":                 "line 5: orders.providers.up.url must be an http",
 		provider + "      url: http://u\n      quiet: 2": "line 6: orders.providers.up.quiet must be a duration",
+		"states:\n  pawl.orders: {statuses: [A, B]}":     `line 2: states.pawl.orders must not begin with "pawl."`,
 		"public:\n  proxies:\n    - nginx":               "line 3: public.proxies[0] must be an IP address",
 	} {
 		if _, err := load(t, text, Overrides{}); err == nil || !strings.Contains(err.Error(), want) {

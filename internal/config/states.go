@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/system"
 	"github.com/pawl/pawl/state"
 )
 
@@ -52,6 +54,9 @@ func (c *Config) MachineNames() []string { return slices.Sorted(maps.Keys(c.Stat
 
 func (c *Config) checkStates() error {
 	for _, name := range c.MachineNames() {
+		if strings.HasPrefix(name, system.Prefix) {
+			return input.Invalid(input.Field("states", name), "must not begin with %q: those names are Pawl's own", system.Prefix)
+		}
 		machine := c.States[name]
 		err := machine.Named(name).Check()
 		if machine.Table != nil {

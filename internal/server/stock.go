@@ -17,7 +17,6 @@ import (
 
 // openStock sets n.secrets and n.stock.
 func (n *node) openStock(ctx context.Context, measures *metrics.Metrics) error {
-	const shortest = 16
 	store := n.engine.Store()
 	// This comes first, so that no key is made in place of one that was lost.
 	secret, err := fittingSecretKey(ctx, n.config, store)
@@ -28,8 +27,6 @@ func (n *node) openStock(ctx context.Context, measures *metrics.Metrics) error {
 		if secret, err = n.config.MakeSecretKey(); err != nil {
 			return err
 		}
-	} else if len(secret) < shortest {
-		n.Log.Warn(fmt.Sprintf("the secret key is easy to guess: give it at least %d random characters", shortest))
 	}
 	if n.secrets, err = seal.Open(ctx, store, secret); err != nil {
 		return err
@@ -61,7 +58,8 @@ func fittingSecretKey(ctx context.Context, cfg *config.Config, store *db.Store) 
 func checkSecretKey(ctx context.Context, cfg *config.Config) (string, error) {
 	file, local := cfg.Database.File()
 	if _, err := os.Stat(file); local && errors.Is(err, fs.ErrNotExist) { // opening it would create it
-		return "nothing is encrypted yet", nil
+		_, _, err := cfg.SecretKey()
+		return "nothing is encrypted yet", err
 	}
 	store, err := dburl.Open(ctx, string(cfg.Database), db.NoMigrate())
 	if err != nil {
