@@ -6,7 +6,6 @@
 //
 //	free --Hold--> held --Sell--> sold
 //	held --Release--> free
-//	sold --Restock--> free       its secret was never given out
 //	held or sold --Retire--> retired       it may have been used
 //
 // Holding returns a [Claim], the item's id and its owner, which you store.

@@ -34,7 +34,6 @@ func TestEachStepChecksTheClaim(t *testing.T) {
 		refused(err)
 		refused(r.step(r.Sell, ann, stock.Claim{Item: bob.Item, Owner: "BOB"}))
 		refused(r.step(r.Sell, ann, stock.Claim{Item: 999, Owner: "ann"}))
-		refused(r.step(r.Restock, ann))
 		r.expect("cards", 0, 3, 0, 0)
 
 		must(t, r.step(r.Sell, ann, cy, ann))
@@ -54,12 +53,9 @@ func TestEachStepChecksTheClaim(t *testing.T) {
 		refused(r.step(r.Sell, bob))
 		must(t, r.step(r.Retire, ann))
 		must(t, r.step(r.Retire, ann))
-		refused(r.step(r.Restock, ann))
+		refused(r.step(r.Release, ann))
 		refused(r.step(r.Sell, ann))
-		must(t, r.step(r.Restock, cy))
-		_, err = r.Secret(t.Context(), cy)
-		refused(err)
-		r.expect("cards", 1, 1, 0, 1)
+		r.expect("cards", 0, 1, 1, 1)
 	})
 }
 
@@ -72,9 +68,6 @@ func TestCallersOwnTransaction(t *testing.T) {
 			claims, err := r.Hold(t.Context(), tx, "cards", "ann", "bob")
 			must(t, err)
 			must(t, r.Sell(t.Context(), tx, claims...))
-			if secret, err := r.SecretTx(t.Context(), tx, claims[0]); secret != "a" {
-				t.Error(secret, err)
-			}
 			if commit {
 				must(t, tx.Commit())
 			} else {

@@ -23,12 +23,6 @@ func (s *Stock) Release(ctx context.Context, tx db.Transaction, claims ...Claim)
 	return s.move(ctx, s.store.Join(tx), claims, Free, Held)
 }
 
-// Restock is [Stock.Release] for sold items. Use it only if their secrets have
-// certainly reached nobody, and otherwise [Stock.Retire].
-func (s *Stock) Restock(ctx context.Context, tx db.Transaction, claims ...Claim) error {
-	return s.move(ctx, s.store.Join(tx), claims, Free, Sold)
-}
-
 // Retire takes held or sold items that may have been used out of sale for good,
 // as part of tx. They keep their owners. Retiring one again changes nothing.
 func (s *Stock) Retire(ctx context.Context, tx db.Transaction, claims ...Claim) error {

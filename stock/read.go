@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
 )
 
@@ -38,30 +37,21 @@ func itemOf(r itemRow) Item {
 // Secret returns the secret of an item that was sold to the claim's owner, or
 // retired from them. For any other, a held one included, it returns [ErrNotOwner].
 func (s *Stock) Secret(ctx context.Context, claim Claim) (string, error) {
-	return s.secret(ctx, s.store, claim, "")
-}
-
-// SecretTx is [Stock.Secret] as part of tx, which may be the one that sells the item.
-func (s *Stock) SecretTx(ctx context.Context, tx db.Transaction, claim Claim) (string, error) {
-	return s.secret(ctx, s.store.Join(tx), claim, "{lock}")
-}
-
-func (s *Stock) secret(ctx context.Context, on query.On, claim Claim, locking string) (string, error) {
-	if _, err := claimed(ctx, on, []Claim{claim}, []Status{Sold, Retired}, locking); err != nil {
+	if _, err := claimed(ctx, s.store, []Claim{claim}, []Status{Sold, Retired}, ""); err != nil {
 		return "", err
 	}
-	secrets, err := s.secrets(ctx, on, []int64{claim.Item}, locking)
+	secrets, err := s.secrets(ctx, []int64{claim.Item})
 	if err == nil && len(secrets) == 0 {
 		err = fmt.Errorf("%w: item %d is gone", ErrNotOwner, claim.Item)
 	}
 	return secrets[claim.Item], err
 }
 
-func (s *Stock) secrets(ctx context.Context, on query.On, ids []int64, locking string) (map[int64]string, error) {
-	if err := s.key.Confirm(ctx, on); err != nil {
+func (s *Stock) secrets(ctx context.Context, ids []int64) (map[int64]string, error) {
+	if err := s.key.Confirm(ctx, s.store); err != nil {
 		return nil, err
 	}
-	rows, err := storedSecrets.Select(ctx, on, "{primary} WHERE id IN (?) "+locking, ids)
+	rows, err := storedSecrets.Select(ctx, s.store, "{primary} WHERE id IN (?)", ids)
 	if err != nil {
 		return nil, fmt.Errorf("read secrets: %w", err)
 	}
@@ -123,7 +113,7 @@ func (s *Stock) List(ctx context.Context, pool string, filter Filter) ([]Item, e
 	if !filter.Secrets || len(rows) == 0 {
 		return items, nil
 	}
-	secrets, err := s.secrets(ctx, s.store, pluck(rows, idOf), "")
+	secrets, err := s.secrets(ctx, pluck(rows, idOf))
 	if err != nil {
 		return nil, err
 	}
