@@ -78,9 +78,6 @@ type orderArgument struct {
 func (a orderArgument) act(r *remote, action order.Action, body any) error {
 	return show(r, http.MethodPost, client.Path("orders", string(a.ID), string(action)), body, func(o order.Order) {
 		fmt.Printf("Order %s is %s.\n", printable(o.ID), printable(string(o.Status)))
-		if action == order.ActionRefund && o.PayWith == order.External {
-			fmt.Println("Pawl moves no money for an external payment: return it yourself.")
-		}
 		for _, problem := range o.Problems {
 			fmt.Println("It needs a person:", printable(problem.Detail))
 		}
@@ -221,7 +218,17 @@ type ordersRefund struct {
 }
 
 func (c *ordersRefund) Run(r *remote) error {
-	return c.act(r, order.ActionRefund, api.OrderRefund{Payment: c.Payment.ifGiven()})
+	if err := c.act(r, order.ActionRefund, api.OrderRefund{Payment: c.Payment.ifGiven()}); err != nil || r.json {
+		return err
+	}
+	// The payment decides, and not pay_with: any order can be marked paid.
+	return showAll(r, client.Path("orders", string(c.ID), "payments"), func(payments []order.Payment) {
+		for _, p := range payments {
+			if p.Channel == order.External && (p.ID == string(c.Payment) || c.Payment == "" && p.Role == order.RolePays) {
+				fmt.Println("Pawl moves no money for an external payment: return it yourself.")
+			}
+		}
+	})
 }
 
 type ordersRefunded struct{ orderArgument }

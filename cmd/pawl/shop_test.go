@@ -225,6 +225,11 @@ func TestPaymentCallbacks(t *testing.T) {
 	contains(t, s.pawl("orders", "refused"), "signature", "over 256 KiB")
 	contains(t, s.pawl("orders", "verify"), "¥39.80", "agree")
 
+	lacks(t, s.pawl("orders", "refund", s.orders()[0].ID), "yourself")
+	s.expect(s.fetch(s.public+"/buy/card", s.form("card")+"&pay_with=alipay"), 303)
+	s.pawl("orders", "paid", s.orders()[0].ID, "--reference", "bank-1")
+	contains(t, s.pawl("orders", "refund", s.orders()[0].ID), "return it yourself")
+
 	s.write("alipay-app.pem", "not a key")
 	for _, command := range []string{"check", "serve"} {
 		contains(t, s.fails(command), "pawl.yaml, line ", "orders.alipay.private_key")

@@ -20,6 +20,19 @@ func (s *Service) act(ctx context.Context, c *change) (Order, error) {
 	return s.view(o), nil
 }
 
+type callerKey struct{}
+
+// CalledBy has [Service.MarkPaid] and [Service.Cancel] put a caller's name in the timeline.
+func CalledBy(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, callerKey{}, name)
+}
+
+func (o *sheet) noteCaller(ctx context.Context, deed string) {
+	if name, given := ctx.Value(callerKey{}).(string); given {
+		o.note(EventAction, "%s by %s", deed, name)
+	}
+}
+
 func (o *row) refuse(action string) error {
 	return fmt.Errorf("order %s is %s, and cannot be %s: %w", o.id, o.status, action, ErrWrongStatus)
 }
@@ -83,6 +96,7 @@ func (s *Service) MarkPaid(ctx context.Context, id, reference string) (Order, er
 				return nil
 			}
 		}
+		o.noteCaller(ctx, "marked paid")
 		o.accept(o.record(name, o.amount))
 		o.hurryWatch()
 		return nil
@@ -95,6 +109,7 @@ func (s *Service) Cancel(ctx context.Context, id string) (Order, error) {
 	return s.act(ctx, &change{id: id, apply: func(o *sheet) error {
 		switch o.status {
 		case Pending:
+			o.noteCaller(ctx, "cancelled")
 			o.close("it was cancelled")
 			o.hurryWatch()
 		case Closed:

@@ -311,4 +311,9 @@ func (o *sheet) note(kind EventKind, format string, args ...any) {
 	o.book.events = append(o.book.events, eventRow{orderID: o.id, line: o.Events, at: o.book.at, kind: kind, detail: query.Raw(fmt.Sprintf(format, args...))})
 }
 
+func (o *sheet) dropLastNote() {
+	o.Events--
+	o.book.events = o.book.events[:len(o.book.events)-1]
+}
+
 func (o *sheet) start(jobs ...pawl.Request) { o.book.jobs = append(o.book.jobs, jobs...) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -18,7 +19,8 @@ import (
 )
 
 const (
-	// maxCallbackLines bounds a timeline, since anyone who has seen a callback can send it again.
+	// maxCallbackLines bounds a timeline, since anyone who has seen a callback can
+	// send it again. One that changes something has its line all the same.
 	maxCallbackLines = 100
 	// keptRefusals is how many are kept with a good signature, and how many without.
 	keptRefusals = 1000
@@ -49,11 +51,15 @@ func (s *Service) Callback(ctx context.Context, channel string, header http.Head
 
 func (s *Service) takeNotice(ctx context.Context, channel string, n pay.Notice) error {
 	_, err := s.commit(ctx, &change{id: n.OrderID, payment: paymentID(channel, n.TradeNo), apply: func(o *sheet) error {
-		if o.Callbacks < maxCallbackLines {
+		o.note(EventCallback, "%s: %s", channel, pay.Clean(n.Event+" "+n.TradeNo, 200))
+		line := o.Events
+		refusal := o.observe(channel, n)
+		if o.Events == line && o.Callbacks >= maxCallbackLines {
+			o.dropLastNote()
+		} else {
 			o.Callbacks++
-			o.note(EventCallback, "%s: %s", channel, pay.Clean(n.Event+" "+n.TradeNo, 200))
 		}
-		return o.observe(channel, n)
+		return refusal
 	}})
 	if errors.Is(err, pawl.ErrNotFound) {
 		return pay.Reject(pay.StepOrder, "there is no such order, for a trade of %s yuan that is %s", pay.FormatYuan(max(0, n.Amount)), n.State).For(n.OrderID)
@@ -72,8 +78,13 @@ type Refusal struct {
 }
 
 type refusalRow struct {
-	// genuine is 1 if the signature was good. A flood of forgeries never pushes those out.
+	// genuine is 1 if the signature was good. Forgeries never push those out, and
+	// nor do replays, since only the latest with each finding is kept.
 	id, at, genuine int64
+	finding
+}
+
+type finding struct {
 	channel, step   string
 	reason, orderID query.Raw
 }
@@ -97,22 +108,30 @@ type refusalLog struct {
 	mu     sync.Mutex
 	window int64
 	logged [2]int
+	// seen has the genuine findings that were logged in this window.
+	seen []finding
 }
 
 func (l *refusalLog) admits(r refusalRow) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if window := r.at / refusalWindow.Milliseconds(); window > l.window {
-		l.window, l.logged = window, [2]int{}
+		l.window, l.logged, l.seen = window, [2]int{}, nil
 	}
-	l.logged[r.genuine]++
-	return l.logged[r.genuine] <= refusalBurst
+	if l.logged[r.genuine] == refusalBurst || slices.Contains(l.seen, r.finding) {
+		return false
+	}
+	if l.logged[r.genuine]++; r.genuine == 1 {
+		l.seen = append(l.seen, r.finding)
+	}
+	return true
 }
 
 func (s *Service) logRefusal(ctx context.Context, channel string, r *pay.Rejection) {
 	s.counted.add(func(stats *Stats) { stats.Refused[r.Step]++ })
 	row := refusalRow{
-		at: s.now(), genuine: oneIf(r.OrderID != ""), channel: channel, step: string(r.Step), reason: query.Raw(r.Reason), orderID: query.Raw(r.OrderID),
+		at: s.now(), genuine: oneIf(r.Step.AfterSignature()),
+		finding: finding{channel, string(r.Step), query.Raw(r.Reason), query.Raw(r.OrderID)},
 	}
 	if !s.refusals.admits(row) {
 		return
@@ -127,6 +146,9 @@ func (s *Service) logRefusal(ctx context.Context, channel string, r *pay.Rejecti
 
 func (s *Service) storeRefusals(ctx context.Context, rows []refusalRow) error {
 	return s.store.Tx(ctx, func(tx *db.Tx) error {
+		if err := dropEarlierFindings(ctx, tx, rows); err != nil {
+			return err
+		}
 		if err := newRefusals.Insert(ctx, tx, rows); err != nil {
 			return err
 		}
@@ -141,6 +163,20 @@ func (s *Service) storeRefusals(ctx context.Context, rows []refusalRow) error {
 		}
 		return query.Delete(ctx, tx, storedRefusals, old)
 	})
+}
+
+// dropEarlierFindings removes the genuine refusals that rows repeat.
+func dropEarlierFindings(ctx context.Context, tx *db.Tx, rows []refusalRow) error {
+	var earlier []int64
+	for _, r := range matching(rows, func(r refusalRow) bool { return r.genuine == 1 }) {
+		ids, err := query.Column[int64](ctx, tx, "SELECT id FROM pawl_order_refusals WHERE genuine = 1 AND channel = ? AND step = ? AND reason = ? AND order_id = ?",
+			r.channel, r.step, r.reason, r.orderID)
+		if err != nil {
+			return err
+		}
+		earlier = append(earlier, ids...)
+	}
+	return query.Delete(ctx, tx, storedRefusals, earlier)
 }
 
 // Refusals returns a page of refused callbacks, newest first, and the cursor of the next page.

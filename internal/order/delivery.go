@@ -85,9 +85,9 @@ func (o *sheet) mark(limit time.Duration) {
 func (o *sheet) afterCall(p *provider, a answer) {
 	d := &o.Delivery
 	switch a.outcome {
-	case saidFailed, notSent:
+	case saidFailed, notTaken:
 		// Only an idempotent provider's word covers the earlier calls too.
-		d.Doubt = d.Doubt && (a.outcome == notSent || !p.Idempotent)
+		d.Doubt = d.Doubt && (a.outcome == notTaken || !p.Idempotent)
 		if d.Doubt && d.PendingSince != 0 {
 			o.keepWaiting(p)
 		} else {
@@ -110,7 +110,7 @@ func (o *sheet) afterCall(p *provider, a answer) {
 // afterQuery decides what follows a query, sent at asked, that did not say "done".
 func (o *sheet) afterQuery(p *provider, a answer, asked int64) {
 	d := &o.Delivery
-	if d.Misses++; a.outcome != notSent && a.outcome != noAnswer {
+	if d.Misses++; a.outcome != notTaken && a.outcome != noAnswer {
 		d.Misses = 0
 	}
 	quietEnd := d.CallEnd + p.Quiet.Milliseconds()

@@ -35,7 +35,11 @@ func refusedCallbacks(r *rig) {
 	r.expect(id, Pending, ProblemUnmatched)
 	refusals, _, err := r.Refusals(r.ctx, pawl.Page{})
 	r.equal("the log", pluck(must(refusals, err), func(f Refusal) string { return string(f.Step) + f.OrderID }),
-		[]string{"amount" + id, "amount" + id, "ordernobody", "signature"})
+		[]string{"amount" + id, "ordernobody", "signature"})
+	r.clock.Add(refusalWindow.Milliseconds())
+	r.refusedAt(r.notify(pay.Alipay, paidNotice("nobody\x00")), pay.StepOrder)
+	refusals, _, err = r.Refusals(r.ctx, pawl.Page{})
+	r.equal("the log after a replay", pluck(must(refusals, err), func(f Refusal) pay.Step { return f.Step }), "[order amount signature]")
 	r.accepted(pay.Alipay, paidNotice(id))
 	must(r.RefundPayment(r.ctx, id, "alipay:short"))
 	r.advance(0)
@@ -250,6 +254,24 @@ func TestTheLogOfRefusalsIsBounded(t *testing.T) {
 	must(0, r.storeRefusals(r.ctx, make([]refusalRow, keptRefusals)))
 	r.equal("kept", count(), 1+keptRefusals)
 	r.equal("the genuine one", must(query.Value[int](r.ctx, r.store, "SELECT SUM(genuine) FROM pawl_order_refusals")), 1)
+}
+
+func TestReplaysPushNoEvidenceOut(t *testing.T) {
+	r := onSQLite(t)
+	for range refusalBurst + 1 {
+		r.refusedAt(r.notify(pay.Alipay, paidNotice("replayed")), pay.StepOrder)
+	}
+	r.refusedAt(r.notify(pay.Alipay, paidNotice("new")), pay.StepOrder)
+	r.logRefusal(r.ctx, pay.WeChatPay, pay.Reject(pay.StepDecrypt, "it names no order"))
+	r.equal("genuine refusals", must(query.Column[string](r.ctx, r.store, "SELECT step FROM pawl_order_refusals WHERE genuine = 1 ORDER BY id")), "[order order decrypt]")
+
+	id := r.paid("card")
+	must(r.change(r.ctx, id, func(o *sheet) error { o.Callbacks = maxCallbackLines; return nil }))
+	before := len(must(r.Timeline(r.ctx, id)))
+	for _, n := range []pay.Notice{paidNotice(id), refundNotice(id, "console", pay.RefundDone, 90), paidNotice(id)} {
+		r.accepted(pay.Alipay, n)
+	}
+	r.equal("lines past the limit", pluck(must(r.Timeline(r.ctx, id))[before:], func(e Event) EventKind { return e.Kind }), "[callback refund]")
 }
 
 func TestRefunds(t *testing.T) {

@@ -202,6 +202,24 @@ func unpaidOrdersClose(r *rig) {
 	r.expectPool("slow", 2, 0, 0)
 }
 
+func TestOneVisitorCannotShutOthersOut(t *testing.T) {
+	r := onSQLite(t)
+	for i, items := range []int{2, 6} {
+		sku := fmt.Sprint("small", items)
+		r.sell(sku, "", items)
+		visit := func(host byte) error {
+			_, _, err := r.PlacePublic(r.ctx, Request{Key: r.newKey(), SKU: sku}, netip.AddrFrom4([4]byte{10, 0, byte(i), host}))
+			return err
+		}
+		for range 4 {
+			_ = visit(1)
+		}
+		r.expectPool(sku, int64(items/2), int64(items/2), 0)
+		r.is(visit(2), nil)
+		r.is(visit(3), []error{ErrSoldOut, ErrReserved}[i])
+	}
+}
+
 func TestABatchHasOneClosingJob(t *testing.T) {
 	r := onSQLite(t)
 	var all []*placing

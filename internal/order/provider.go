@@ -16,12 +16,13 @@ import (
 // provider is a configured upstream.
 type provider struct {
 	Provider
-	calls, queries *webhook.Sender
+	// queries is nil without a QueryURL.
+	queries *webhook.Sender
 }
 
 func newProvider(config Provider) (_ *provider, err error) {
 	p := &provider{Provider: config}
-	if p.calls, err = p.sender(p.URL); err == nil && p.QueryURL != "" {
+	if p.QueryURL != "" {
 		p.queries, err = p.sender(p.QueryURL)
 	}
 	return p, err
@@ -32,7 +33,7 @@ func (p *provider) sender(url string) (*webhook.Sender, error) {
 }
 
 func (p *provider) close() {
-	if p.calls.Close(); p.queries != nil {
+	if p.queries != nil {
 		p.queries.Close()
 	}
 }
@@ -46,8 +47,8 @@ const (
 	saidFailed  outcome = "failed"
 	saidPending outcome = "pending"
 	saidUnknown outcome = "unknown"
-	// notSent is proved, and noAnswer covers all else: the request may have arrived.
-	notSent  outcome = "not sent"
+	// notTaken never arrived, or was turned away unread. noAnswer covers all else, and may have delivered.
+	notTaken outcome = "not taken"
 	noAnswer outcome = "no usable answer"
 )
 
@@ -67,7 +68,7 @@ func (a answer) String() string {
 
 func (a answer) count(stats *Stats) {
 	switch a.outcome {
-	case notSent:
+	case notTaken:
 		a.outcome = saidFailed
 	case noAnswer:
 		a.outcome = saidUnknown
@@ -90,18 +91,15 @@ func messageFor(o *row, item string) []byte {
 // call asks the provider to deliver, once.
 func (p *provider) call(ctx context.Context, o *row, item string) answer {
 	if ctx.Err() != nil {
-		return answer{outcome: notSent, detail: "the run ended first"}
+		return answer{outcome: notTaken, detail: "the run ended first"}
 	}
-	sender := p.calls
-	if !p.Idempotent {
-		// When a connection that it has used before breaks, net/http sends a request
-		// with an Idempotency-Key again. So this call gets a connection of its own.
-		var err error
-		if sender, err = p.sender(p.URL); err != nil {
-			return answer{outcome: notSent, detail: err.Error()}
-		}
-		defer sender.Close()
+	// When a connection that it has used before breaks, net/http sends a request
+	// with an Idempotency-Key again. So each call gets a connection of its own.
+	sender, err := p.sender(p.URL)
+	if err != nil {
+		return answer{outcome: notTaken, detail: err.Error()}
 	}
+	defer sender.Close()
 	reply, err := sender.Send(ctx, o.id, messageFor(o, item), http.Header{"Idempotency-Key": {o.id}})
 	return readAnswer(reply, err, item)
 }
@@ -116,7 +114,9 @@ func (p *provider) ask(ctx context.Context, o *row, item string) answer {
 func readAnswer(reply webhook.Reply, err error, item string) answer {
 	switch failure, described := errors.AsType[*webhook.Error](err); {
 	case described && failure.Unreachable:
-		return answer{outcome: notSent, detail: failure.Detail}
+		return answer{outcome: notTaken, detail: failure.Detail}
+	case described && (failure.Status == http.StatusUnauthorized || failure.Status == http.StatusTooManyRequests):
+		return answer{outcome: notTaken, detail: fmt.Sprintf("HTTP %d", failure.Status)}
 	case described && failure.Status != 0: // an error page may quote the request, and so the item
 		return answer{outcome: noAnswer, detail: fmt.Sprintf("HTTP %d", failure.Status)}
 	case described:
@@ -130,7 +130,7 @@ func readAnswer(reply webhook.Reply, err error, item string) answer {
 		Reason json.RawMessage `json:"reason"`
 	}
 	if reply.Truncated || json.Unmarshal(reply.Body, &body) != nil {
-		return answer{outcome: noAnswer, detail: "the answer is not a whole JSON object"}
+		return answer{outcome: noAnswer, detail: fmt.Sprintf(`HTTP %d with %d bytes, which are not a whole JSON object such as {"status":"done"}`, reply.Status, len(reply.Body))}
 	}
 	switch body.Status {
 	case saidDone:

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -383,7 +384,7 @@ func newUpstream(t *testing.T) *upstream {
 	return u
 }
 
-// will forgets what was asked, and sets the next answers: a status, "500", "hang up" or a whole body.
+// will forgets what was asked, and sets the next answers: a status, an HTTP one such as "500", "hang up" or a whole body.
 func (u *upstream) will(answers ...string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -409,8 +410,8 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		during()
 	}
 	switch next {
-	case "500":
-		http.Error(w, string(body), http.StatusInternalServerError)
+	case "401", "404", "429", "500", "503":
+		http.Error(w, string(body), must(strconv.Atoi(next)))
 	case "hang up":
 		panic(http.ErrAbortHandler)
 	case "done", "failed", "pending", "unknown":

@@ -16,8 +16,9 @@ import (
 
 const (
 	// codeLife is how long a QR code can be paid, at both channels.
-	codeLife  = 2 * time.Hour
-	firstPoll = 5 * time.Second
+	codeLife = 2 * time.Hour
+	// The gaps between polls of a pending order grow from one of these to the other.
+	firstPoll, slowestPoll = 5 * time.Second, 30 * time.Second
 	// channelCalls is how many codes, and how many polls, a node asks of one channel at once.
 	channelCalls = 32
 	// watchLimit is how long after an order's expiry its channel may go on failing to answer.
@@ -161,7 +162,7 @@ func (o *row) untilExpiry(now int64, gap time.Duration) time.Duration {
 
 func (o *row) pollGap(now int64) time.Duration {
 	if now < o.expiresAt {
-		return o.untilExpiry(now, gapAfter(now-o.createdAt, firstPoll, time.Minute))
+		return o.untilExpiry(now, gapAfter(now-o.createdAt, firstPoll, slowestPoll))
 	}
 	return gapAfter(4*(now-o.expiresAt), 2*firstPoll, time.Hour)
 }

@@ -13,13 +13,13 @@ import (
 func TestAPaymentWithNoCallbackIsFound(t *testing.T) {
 	r := onSQLite(t)
 	id := r.order("card", pay.Alipay)
-	r.advance(10 * time.Minute)
+	r.advance(3 * time.Minute)
 	r.expect(id, Pending)
-	if polls := r.alipay.count(id, "query"); polls < 10 || polls > 20 {
-		t.Errorf("%d polls in 10 minutes", polls)
+	if polls := r.alipay.count(id, "query"); polls < 8 || polls > 12 {
+		t.Errorf("%d polls in 3 minutes", polls)
 	}
 	r.alipay.trades[id] = paidNotice(id).Trade
-	r.advance(time.Minute)
+	r.advance(30 * time.Second)
 	r.expect(id, Fulfilled)
 	calls := len(r.alipay.calls[id])
 	r.accepted(pay.Alipay, paidNotice(id))

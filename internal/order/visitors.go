@@ -73,7 +73,8 @@ func freeIn(ctx context.Context, items *stock.Stock, name string) (int64, error)
 }
 
 // take counts one more unpaid order, or refuses it. Visitors may hold half of
-// what is left in a pool, rounded up.
+// what is left in a pool, rounded up. In a small pool one address could hold all
+// of that, and so keep everyone else out, so there a newcomer is let past it.
 func (q *visitorQuota) take(address, pool string) error {
 	switch {
 	case q == nil:
@@ -83,7 +84,7 @@ func (q *visitorQuota) take(address, pool string) error {
 	case pool == "":
 	case q.free[pool] <= 0:
 		return ErrSoldOut
-	case q.held[pool] >= q.free[pool]:
+	case q.held[pool] >= q.free[pool] && (q.unpaid[address] > 0 || q.held[pool] > q.perAddress):
 		return ErrReserved
 	default:
 		q.free[pool]--

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -59,6 +60,11 @@ const (
 	StepOrder     Step = "order"
 	StepAmount    Step = "amount"
 )
+
+// AfterSignature reports whether a notification that fails this step is truly the channel's.
+func (s Step) AfterSignature() bool {
+	return slices.Contains([]Step{StepDecrypt, StepContent, StepMerchant, StepApp, StepOrder, StepAmount}, s)
+}
 
 // Rejection is why a notification was refused.
 type Rejection struct {

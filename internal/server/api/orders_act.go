@@ -28,41 +28,42 @@ func (a *API) orderActionRoutes() {
 	onID := func(act func(context.Context, string) (order.Order, error)) func(*call, *none) (order.Order, error) {
 		return func(c *call, _ *none) (order.Order, error) { return act(c.ctx, c.path("id")) }
 	}
-	handleOrderAction(a, admins, "paid", operator.MarkOrderPaid, "markOrderPaid", "Record a payment that was taken elsewhere",
+	// A shop's system calls these two for every order, which would flush the action log. The timeline names their callers instead.
+	handle(a, admins, route{pattern: "POST /v1/orders/{id}/paid", id: "markOrderPaid", summary: "Record a payment that was taken elsewhere"},
 		func(c *call, in *ExternalPayment) (order.Order, error) {
-			return a.Orders.MarkPaid(c.ctx, c.path("id"), string(in.Reference))
+			return a.Orders.MarkPaid(order.CalledBy(c.ctx, c.key.Name), c.path("id"), string(in.Reference))
 		})
-	handleOrderAction(a, shops, "cancel", operator.CancelOrder, "cancelOrder", "Close an unpaid order, and free its item",
+	handle(a, shops, route{pattern: "POST /v1/orders/{id}/cancel", id: "cancelOrder", summary: "Close an unpaid order, and free its item"},
 		onOrder(func(c *call, o order.Order) (order.Order, error) {
 			if err := c.key.Permit(apikey.Order, o.SKU); err != nil {
 				return order.Order{}, err
 			}
-			return a.Orders.Cancel(c.ctx, o.ID)
+			return a.Orders.Cancel(order.CalledBy(c.ctx, c.key.Name), o.ID)
 		}))
 	handle(a, admins, route{pattern: "POST /v1/orders/{id}/refund", id: "refundOrder", summary: "Return an order's money"}, a.refund)
-	handleOrderAction(a, admins, "retry", operator.RetryOrder, "retryOrder", "Start a stopped fulfilment or refund again", onID(a.Orders.Retry))
-	handleOrderAction(a, admins, "fulfilled", operator.MarkOrderFulfilled, "markOrderFulfilled", "Record that an order was delivered in some other way",
+	handleOrderAction(a, "retry", operator.RetryOrder, "retryOrder", "Start a stopped fulfilment or refund again", onID(a.Orders.Retry))
+	handleOrderAction(a, "fulfilled", operator.MarkOrderFulfilled, "markOrderFulfilled", "Record that an order was delivered in some other way",
 		func(c *call, in *OrderDelivery) (order.Order, error) {
 			return a.Orders.MarkFulfilled(c.ctx, c.path("id"), in.Goods)
 		})
-	handleOrderAction(a, admins, "refunded", operator.MarkOrderRefunded, "markOrderRefunded", "Record a refund that was made by hand", onID(a.Orders.MarkRefunded))
-	handleOrderAction(a, admins, "dismiss", operator.DismissProblem, "dismissOrder", "End the problems that only ask a person to look", onID(a.Orders.Dismiss))
+	handleOrderAction(a, "refunded", operator.MarkOrderRefunded, "markOrderRefunded", "Record a refund that was made by hand", onID(a.Orders.MarkRefunded))
+	handleOrderAction(a, "dismiss", operator.DismissProblem, "dismissOrder", "End the problems that only ask a person to look", onID(a.Orders.Dismiss))
 }
 
 func (a *API) refund(c *call, in *OrderRefund) (order.Order, error) {
 	id := c.path("id")
 	if in.Payment != nil {
 		changed, err := a.Orders.RefundPayment(c.ctx, id, string(*in.Payment))
-		return c.shown(changed), c.operator().Record(c.ctx, operator.RefundPayment, id, err)
+		return changed, c.operator().Record(c.ctx, operator.RefundPayment, id, err)
 	}
 	changed, err := a.Orders.Refund(c.ctx, id)
-	return c.shown(changed), c.operator().Record(c.ctx, operator.RefundOrder, id, err)
+	return changed, c.operator().Record(c.ctx, operator.RefundOrder, id, err)
 }
 
-// handleOrderAction adds a route that acts on an order, and logs who did.
-func handleOrderAction[In any](a *API, who access, name string, logged operator.Action, id, summary string, act func(*call, *In) (order.Order, error)) {
-	handle(a, who, route{pattern: "POST /v1/orders/{id}/" + name, id: id, summary: summary}, func(c *call, in *In) (order.Order, error) {
+// handleOrderAction adds a route by which an admin acts on an order, and logs who did.
+func handleOrderAction[In any](a *API, name string, logged operator.Action, id, summary string, act func(*call, *In) (order.Order, error)) {
+	handle(a, admins, route{pattern: "POST /v1/orders/{id}/" + name, id: id, summary: summary}, func(c *call, in *In) (order.Order, error) {
 		changed, err := act(c, in)
-		return c.shown(changed), c.operator().Record(c.ctx, logged, c.path("id"), err)
+		return changed, c.operator().Record(c.ctx, logged, c.path("id"), err)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/seal"
+	"github.com/pawl/pawl/internal/server/operator"
 )
 
 const cardCode = "CARD-0001-SECRET"
@@ -153,5 +154,21 @@ func TestAReadKeySeesNothingThatLeadsToGoods(t *testing.T) {
 		if got := reader.send("GET "+fill.Replace(path), nil); operations["get"] != nil && (strings.Contains(got.body, cardCode) || strings.Contains(got.body, token)) {
 			t.Errorf("GET %s shows a secret: %s", path, got.body)
 		}
+	}
+}
+
+func TestAShopsRoutineCallsStayOutOfTheActionLog(t *testing.T) {
+	f := withShop(t)
+	till := f.withKey("till", "admin")
+	id := parse[order.Order](t, till.check(placing("k", `{"sku":"card"}`, 201, ""))).ID
+	for range 2 {
+		till.expect("POST /v1/orders/"+id+"/cancel", "", 200, "")
+	}
+	till.expect("POST /v1/orders/"+id+"/paid", `{"reference":"bank-1"}`, 200, "")
+	till.expect("POST /v1/orders/"+id+"/refund", "", 200, "")
+	timeline := f.expect("GET /v1/orders/"+id+"/timeline", "", 200, "marked paid by till").body
+	logged, err := f.Desk.Entries(t.Context(), operator.Search{By: "till"}, 10)
+	if must(t, err); len(logged) != 1 || logged[0].Action != operator.RefundOrder || strings.Count(timeline, "cancelled by till") != 1 {
+		t.Errorf("the log has %+v, and the timeline %s", logged, timeline)
 	}
 }

@@ -185,7 +185,7 @@ func (s shop) listRefusals(c *call) error {
 		switch {
 		case r.Step == pay.StepProbe:
 			view.Tone = "quiet"
-		case r.OrderID != "": // truly the channel's, so money may have moved
+		case r.Step.AfterSignature(): // truly the channel's, so money may have moved
 			view.Tone = "bad"
 		}
 		page.Items = append(page.Items, view)
