@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -103,7 +102,7 @@ func aPersonDecides(r *rig) {
 }
 
 func TestWhatFollowsEachAnswer(t *testing.T) {
-	r := onSQLite(t, func(c *Config) { c.CloseAfter = day })
+	r := onSQLite(t, noChannels, func(c *Config) { c.CloseAfter = day })
 	r.sell("many", "up", 50)
 	plain, again, asking, both := r, r.node(idempotent), r.node(queryable), r.node(idempotent, queryable)
 	unreachable := r.node(withProvider(func(p *Provider) {
@@ -112,12 +111,13 @@ func TestWhatFollowsEachAnswer(t *testing.T) {
 		p.URL = gone.URL
 	}))
 	brief := r.node(queryable, withProvider(func(p *Provider) { p.PendingFor = 3 * time.Second }))
-	for i, test := range []struct {
+	type script struct {
 		node    *rig
 		answers string
 		heard   string
 		problem ProblemKind
-	}{
+	}
+	scripts := []script{
 		{plain, "failed|failed|done", "call call call", ""},
 		{plain, "failed|failed|failed", "call call call", ProblemFailed},
 		{plain, `{"status":"failed","reason":"bad ECRET-many"}|500`, "call call", ProblemUnknown},
@@ -143,25 +143,33 @@ func TestWhatFollowsEachAnswer(t *testing.T) {
 		{asking, "pending|failed|done", "call query query", ""}, // too soon to be believed
 		{brief, "pending|pending|pending", "call query query", ProblemUnknown},
 		{both, "500|500|500|done", "call call call query", ""},
-	} {
-		r.upstream.will(strings.Split(test.answers, "|")...)
-		id := r.order("many", External)
-		must(r.MarkPaid(r.ctx, id, id))
-		test.node.advance(2 * time.Minute)
-		r.equal(fmt.Sprint("case ", i), r.upstream.heard(), "["+test.heard+"]")
-		if test.problem == "" {
-			r.expect(id, Fulfilled)
-		} else {
-			r.expect(id, Failed, test.problem)
+	}
+	for _, node := range []*rig{plain, unreachable, again, asking, brief, both} {
+		// A node's orders run side by side, and so share the steps of the clock.
+		own := matching(scripts, func(s script) bool { return s.node == node })
+		ids, providers := make([]string, len(own)), make([]*upstream, len(own))
+		for i, test := range own {
+			ids[i] = r.order("many", External)
+			providers[i] = r.upstream.willFor(ids[i], strings.Split(test.answers, "|")...)
+			must(r.MarkPaid(r.ctx, ids[i], ids[i]))
 		}
-		if shown := must(json.Marshal([]any{must(r.Get(r.ctx, id)), must(r.Timeline(r.ctx, id))})); bytes.Contains(shown, []byte("ECRET")) {
-			t.Errorf("case %d shows the item: %s", i, shown)
+		node.advance(2 * time.Minute)
+		for i, test := range own {
+			r.equal("requests for "+test.answers, providers[i].heard(), "["+test.heard+"]")
+			if test.problem == "" {
+				r.expect(ids[i], Fulfilled)
+			} else {
+				r.expect(ids[i], Failed, test.problem)
+			}
+			if shown := must(json.Marshal([]any{must(r.Get(r.ctx, ids[i])), must(r.Timeline(r.ctx, ids[i]))})); bytes.Contains(shown, []byte("ECRET")) {
+				t.Errorf("%s shows the item: %s", test.answers, shown)
+			}
 		}
 	}
 }
 
 func TestTheQueryWaitsForQuiet(t *testing.T) {
-	r := onSQLite(t, queryable)
+	r := onSQLite(t, onlyAlipay, queryable)
 	r.upstream.will("failed")
 	id := r.crashInCall("both")
 	r.advance(90*time.Second - time.Millisecond) // the call's minute, and then the quiet time
@@ -221,11 +229,13 @@ func TestWhatHappensDuringACall(t *testing.T) {
 }
 
 func TestAlerts(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, noChannels)
 	r.robot = newUpstream(t).URL
 	r = r.node()
 	raised := func() []string {
-		r.advance(time.Minute)
+		r.advance(0)
+		r.skip(30 * time.Second)
+		r.skip(30 * time.Second)
 		logged, _, err := r.alerts.Recent(r.ctx, "en", pawl.Page{Limit: 100})
 		return pluck(must(logged, err), func(a alert.LoggedAlert) string { return string(a.Kind) + " " + a.Subject })
 	}
@@ -233,7 +243,8 @@ func TestAlerts(t *testing.T) {
 	r.sell("few", "up", 1)
 	r.equal("alerts", raised(), "[low_stock few]")
 	r.upstream.will("500")
-	id := r.paid("few")
+	id := r.order("few", External)
+	must(r.MarkPaid(r.ctx, id, "bank"))
 	r.equal("alerts", slices.Sorted(slices.Values(raised())), []string{"low_stock few", "low_stock few", "order_needs_person " + id})
 	r.equal("alerts a minute later", len(raised()), 3)
 }

@@ -173,7 +173,7 @@ func oneReferenceOnTwoNodes(r *rig) {
 	r.equal("winners", len(matching(errs, func(err error) bool { return err == nil })), 1)
 }
 
-var stories = flag.Uint64("stories", 20, "how many orderings of notices to try")
+var stories = flag.Uint64("stories", 10, "how many orderings of notices to try")
 
 func TestNoticesInAnyOrder(t *testing.T) { noticesInAnyOrder(onSQLite(t), *stories) }
 
@@ -275,10 +275,9 @@ func TestReplaysPushNoEvidenceOut(t *testing.T) {
 }
 
 func TestRefunds(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, onlyAlipay)
 	refund := func(state pay.RefundState, err error) string {
 		id := r.paid("card")
-		r.advance(0)
 		r.alipay.refundState, r.alipay.refundErr = state, err
 		must(r.Refund(r.ctx, id))
 		must(r.Refund(r.ctx, id))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPaymentWithNoCallbackIsFound(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, onlyAlipay)
 	id := r.order("card", pay.Alipay)
 	r.advance(3 * time.Minute)
 	r.expect(id, Pending)
@@ -48,11 +48,11 @@ func TestClosingAsksOnceMoreAndClosesTheTrade(t *testing.T) {
 }
 
 func TestAnUnscannedCodeIsWatchedAfterClosing(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, onlyAlipay)
 	late, never := r.order("card", pay.Alipay), r.order("card", pay.Alipay)
 	r.advance(0)
 	r.skip(15 * time.Minute)
-	r.advance(45 * time.Minute)
+	r.skip(45 * time.Minute)
 	r.expect(late, Closed)
 	r.alipay.trades[late] = paidNotice(late).Trade
 	r.advance(4 * time.Hour)
@@ -95,7 +95,7 @@ func TestAChannelThatIsDownHoldsNoStock(t *testing.T) {
 }
 
 func TestTheChannelIsAskedFirstAfterDowntime(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, onlyAlipay)
 	id := r.order("card", pay.Alipay)
 	r.advance(0)
 	r.alipay.trades[id] = paidNotice(id).Trade
@@ -165,16 +165,16 @@ func TestOperatorsActOnJobs(t *testing.T) {
 }
 
 func TestOrdersPlacedTogetherShareAJobForTheirCodes(t *testing.T) {
-	r := onSQLite(t)
+	r := onSQLite(t, onlyAlipay)
 	all := pluck([]string{"a", "b", "c"}, func(key string) *placing {
 		return &placing{Request: Request{SKU: "card"}, key: query.Raw(shopKey + key)}
 	})
 	must(0, r.placeAll(r.ctx, all))
 	r.equal("jobs", len(r.jobs("pawl.order.code.alipay", "")), 1)
 	r.alipay.down = pay.ErrLater
-	r.advance(time.Minute)
+	r.advance(2 * time.Second)
 	r.alipay.down = nil
-	r.advance(time.Minute)
+	r.advance(time.Second)
 	for _, p := range all {
 		r.equal("the code", must(r.Checkout(r.ctx, p.order.id+p.order.secret)).QR, "qr:"+p.order.id)
 	}
