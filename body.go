@@ -104,23 +104,33 @@ func readBodies(ctx context.Context, on query.On, ids []int64) (map[int64]body, 
 
 // fitting returns how many of ids, from the first, can be loaded within readBytes.
 func fitting(ctx context.Context, on query.On, ids []int64) (int, error) {
-	if len(ids)*2*MaxPayload <= readBytes {
+	return fittingIn(ctx, on, ids, readBytes)
+}
+
+// fittingIn measures ever more jobs at a time, since MySQL reads a payload to measure it.
+func fittingIn(ctx context.Context, on query.On, ids []int64, bytes int) (n int, err error) {
+	if len(ids)*2*MaxPayload <= bytes {
 		return len(ids), nil
 	}
 	type sized struct{ id, bytes int64 }
-	rows, err := selectAnywhere(ctx, on, func(s *sized) []any { return []any{&s.id, &s.bytes} },
-		"id, "+lengthOfJob, "id, "+lengthOfJob+" + COALESCE(LENGTH(result), 0)", ids)
-	sizes := make(map[int64]int64, len(rows))
-	for _, row := range rows {
-		sizes[row.id] = row.bytes
-	}
-	var total int64
-	for i, id := range ids {
-		if total += sizes[id]; total > readBytes {
-			return i + 1, err
+	for left, most := int64(bytes), max(16, bytes>>15); n < len(ids); most *= 2 {
+		piece := ids[n:min(n+most, len(ids))]
+		rows, err := selectAnywhere(ctx, on, func(s *sized) []any { return []any{&s.id, &s.bytes} },
+			"id, "+lengthOfJob, "id, "+lengthOfJob+" + COALESCE(LENGTH(result), 0)", piece)
+		if err != nil {
+			return 0, err
+		}
+		sizes := make(map[int64]int64, len(rows))
+		for _, row := range rows {
+			sizes[row.id] = row.bytes
+		}
+		for _, id := range piece {
+			if n, left = n+1, left-sizes[id]; left < 0 {
+				return n, nil
+			}
 		}
 	}
-	return len(ids), err
+	return n, nil
 }
 
 // selectAnywhere reads both tables in one statement, so that a job that is

@@ -35,6 +35,8 @@ type run struct {
 	// request, so the lease ends here no later than in the database.
 	renewedAt time.Time
 	lost      bool
+	// completed is set from just before [Queue.Commit] finishes the job.
+	completed bool
 }
 
 // newCall takes leases that were granted no sooner than asked.
@@ -58,6 +60,10 @@ func (c *call) run() {
 		stopped := context.Cause(c.ctx)
 		c.cancel(nil)
 		for _, r := range c.runs {
+			if r.completed {
+				c.answered()
+				continue
+			}
 			c.send(r.report(cmp.Or(r.err, err), stopped, c.hand.client.keeper.spared(r)))
 		}
 	}()

@@ -21,6 +21,8 @@ type ClaimOptions struct {
 	Wait time.Duration
 	// Worker names the claimer in the job's history.
 	Worker string
+
+	bytes int // replaces readBytes
 }
 
 // Claim takes due jobs of a queue, for a worker that is not a handler. That
@@ -155,15 +157,15 @@ func (c *Client) claimBatch(ctx context.Context, calls []*claimCall) error {
 
 // claim shares a queue's next jobs among calls, first come first served.
 func (ch *change) claim(ctx context.Context, queue queueRow, calls []*claimCall) error {
-	wanted := 0
+	wanted, bytes := 0, 0
 	for _, call := range calls {
-		wanted += call.Max
+		wanted, bytes = wanted+call.Max, min(bytes+cmp.Or(call.bytes, readBytes), readBytes)
 	}
 	gate, err := ch.openGate(ctx, queue, wanted)
 	if err != nil {
 		return err
 	}
-	jobs, more, err := ch.lockNext(ctx, queue.name, gate.allowed)
+	jobs, more, err := ch.lockNext(ctx, queue.name, gate.allowed, bytes)
 	if err != nil {
 		return err
 	}

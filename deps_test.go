@@ -10,7 +10,7 @@ func TestUsersLinkOnlyTheDriverThatTheyChoose(t *testing.T) {
 	t.Parallel()
 	heavy := []string{"modernc.org/sqlite", "jackc/pgx", "go-sql-driver/mysql", "redis", "danielgtaylor/huma", "prometheus", "xuri/excelize"}
 	for pkg, allowed := range map[string]string{
-		".": "", "./db": "", "./state": "", "./lock": "", "./stock": "", "./db/sqlite": "modernc.org/sqlite", "./db/postgres": "jackc/pgx", "./db/mysql": "go-sql-driver/mysql",
+		".": "", "./db": "", "./state": "", "./event": "", "./lock": "", "./stock": "", "./db/sqlite": "modernc.org/sqlite", "./db/postgres": "jackc/pgx", "./db/mysql": "go-sql-driver/mysql",
 	} {
 		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
 		if err != nil {

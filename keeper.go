@@ -60,6 +60,14 @@ func (k *keeper) noteRenewed(r *run, at time.Time) {
 	r.noteRenewed(at)
 }
 
+func (k *keeper) setCompleted(runs []*run, completed bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, r := range runs {
+		r.completed = completed
+	}
+}
+
 func (r *run) noteRenewed(at time.Time) {
 	if at.After(r.renewedAt) {
 		r.renewedAt = at
@@ -121,6 +129,9 @@ func (k *keeper) inspect(now time.Time) bool {
 	for c := range k.holds {
 		limitAt, _ := c.hand.limited.Deadline() // a handler that ignores it loses its job
 		for _, r := range c.runs {
+			if r.completed {
+				continue
+			}
 			age := now.Sub(r.renewedAt)
 			if age >= c.length {
 				c.cancel(ErrLeaseLost)
@@ -150,7 +161,7 @@ func (k *keeper) renew(runs []*run, asked time.Time) {
 	k.renewing = false
 	for i, r := range runs {
 		switch {
-		case errs[i] != nil, errors.Is(calls[i].refusal, backend.ErrLocked):
+		case errs[i] != nil, r.completed, errors.Is(calls[i].refusal, backend.ErrLocked):
 		case calls[i].refusal != nil:
 			r.lose()
 		default:

@@ -48,9 +48,9 @@ func firstOfEachClass(ctx context.Context, on query.On, queue string) (turns []i
 	return turns, nil
 }
 
-// lockNext locks up to n jobs that go next in a queue, and reports whether it
-// stopped for a reason other than running out of them.
-func (ch *change) lockNext(ctx context.Context, queue string, n int) (jobs []readyJob, more bool, err error) {
+// lockNext locks up to n jobs that go next in a queue, until their payloads pass
+// bytes, and reports whether it stopped for a reason other than running out of them.
+func (ch *change) lockNext(ctx context.Context, queue string, n, bytes int) (jobs []readyJob, more bool, err error) {
 	if n == 0 {
 		return nil, false, nil
 	}
@@ -63,20 +63,29 @@ func (ch *change) lockNext(ctx context.Context, queue string, n int) (jobs []rea
 	} else if jobs, err = ch.shareWithRetries(ctx, queue, &b.passedOver, jobs); err != nil {
 		return nil, false, err
 	}
+	loaded, err := ch.loadLarge(ctx, jobs, bytes)
+	if len(loaded) < len(jobs) {
+		b.bookmark = bookmark{} // it is past the jobs that did not fit
+	}
 	ch.client.backlogs.set(queue, b)
-	loaded, err := ch.loadLarge(ctx, jobs)
 	return loaded, more || len(loaded) < len(jobs), err
 }
 
-// loadLarge returns as many of jobs as fit in memory, with their payloads.
-func (ch *change) loadLarge(ctx context.Context, jobs []readyJob) ([]readyJob, error) {
+// loadLarge returns as many of jobs as fit in bytes, with their payloads.
+func (ch *change) loadLarge(ctx context.Context, jobs []readyJob, bytes int) ([]readyJob, error) {
 	var large []int64
+	small := 0
 	for i := range jobs {
+		if small > bytes {
+			jobs = jobs[:i]
+			break
+		}
+		small += len(jobs[i].payload)
 		if jobs[i].payload == nil {
 			large = append(large, jobs[i].id)
 		}
 	}
-	n, err := fitting(ctx, ch, large)
+	n, err := fittingIn(ctx, ch, large, bytes)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package pawl
 import (
 	"errors"
 	"time"
+
+	"github.com/pawl/pawl/internal/system"
 )
 
 // A handler steers its job by returning one of these errors, wrapped or not.
@@ -78,6 +80,14 @@ func (v *verdict) Error() string {
 }
 
 func (v *verdict) Unwrap() error { return v.cause }
+
+// Steering implements [system.Steered].
+func (v *verdict) Steering() system.Steering {
+	return system.Steering{
+		Permanent: v.kind == failedForGood, Wait: v.wait, Until: v.until,
+		Later: v.kind == unavailable || v.kind == postponed || v.kind == failedFor,
+	}
+}
 
 // isFailure reports whether the attempt is spent, and its error kept.
 func (v *verdict) isFailure() bool { return v.kind >= failed && v.kind <= expired }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/pawl/pawl/internal/system"
 )
 
 // worker feeds one queue's jobs to its handler.
@@ -17,6 +19,7 @@ type worker struct {
 	handle func(context.Context, []*run) error
 	// declare must succeed first, so that no job runs without its queue's limits.
 	declare func(context.Context) error
+	pace    *system.Pace
 
 	busy atomic.Int64
 }
@@ -43,6 +46,9 @@ func (w *worker) work(ctx context.Context, s *shift) {
 			c.logTrouble(ctx, "claim jobs", err)
 			sleep(ctx, pauseAfterError)
 		case !got.more:
+			if w.pace != nil && got.retryAt != 0 {
+				sleep(ctx, paceGap)
+			}
 			bell.wait(ctx, c.until(got.retryAt))
 		}
 	}
@@ -54,8 +60,15 @@ func (w *worker) claimAndStart(ctx context.Context, s *shift, freed bell) (claim
 		return claimed{}, err
 	}
 	free := max(1, w.slots-int(w.busy.Load()))
+	options := ClaimOptions{Max: min(free, MaxBatch/w.size) * w.size, Worker: w.client.node.name}
+	if w.pace != nil {
+		if due, at, err := w.batchDue(ctx); !due {
+			return claimed{retryAt: at}, err
+		}
+		options.bytes = w.pace.Bytes()
+	}
 	asked := time.Now()
-	got, err := w.client.claimOnce(ctx, w.queue, ClaimOptions{Max: min(free, MaxBatch/w.size) * w.size, Worker: w.client.node.name})
+	got, err := w.client.claimOnce(ctx, w.queue, options)
 	if len(got.leases) == 0 {
 		return got, err
 	}

@@ -40,15 +40,20 @@ type Item interface {
 type Batcher[T Item] struct {
 	run   func(context.Context, []T) error
 	alone chan struct{}
+	// These are the constants of the same names, unless [NewPair] says otherwise.
+	maxRows, maxRunning int
+	overlap             bool
 
 	mu      sync.Mutex
 	queue   []*call[T]
+	rows    int // in the queue
 	running int
 	prompt  int // running batches that are not yet slow
 }
 
 type call[T Item] struct {
 	item  T
+	rows  int // what it added to the Batcher's
 	taken atomic.Bool // by a batch, or by a caller who gives up first
 	err   error
 	done  chan struct{} // or else
@@ -59,7 +64,25 @@ type call[T Item] struct {
 // of its items or none. Items of a batch that certainly rolled back run again
 // in smaller ones, so that a bad or stuck item fails or waits alone.
 func New[T Item](run func(ctx context.Context, items []T) error) *Batcher[T] {
-	return &Batcher[T]{run: run, alone: make(chan struct{}, maxAlone)}
+	return &Batcher[T]{run: run, alone: make(chan struct{}, maxAlone), maxRows: maxRows, maxRunning: maxRunning}
+}
+
+// NewPair is like [New] for a flood. It never calls run more than twice at once,
+// ends a batch at about rows, and starts a second beside a first as soon as half
+// that many wait.
+func NewPair[T Item](rows int, run func(ctx context.Context, items []T) error) *Batcher[T] {
+	turns := make(chan struct{}, 2) // items that run alone need one too
+	b := New(func(ctx context.Context, items []T) error {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+			return run(ctx, items)
+		case <-ctx.Done():
+			return backend.Mark(backend.ErrUnavailable, ctx.Err())
+		}
+	})
+	b.maxRows, b.maxRunning, b.overlap = rows, cap(turns), true
+	return b
 }
 
 // Do runs item and returns its batch's error. If ctx ends while that batch is
@@ -156,13 +179,18 @@ func (b *Batcher[T]) runLimited(ctx context.Context, items []T) error {
 func (b *Batcher[T]) submit(calls ...*call[T]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.queue = append(b.queue, calls...)
+	if b.queue = append(b.queue, calls...); b.overlap {
+		for _, c := range calls {
+			c.rows, _ = c.item.Weight()
+			b.rows += c.rows
+		}
+	}
 	b.start()
 }
 
 // start begins a runner if one is needed and allowed. b.mu is held.
 func (b *Batcher[T]) start() {
-	if len(b.queue) > 0 && b.prompt == 0 && b.running < maxRunning {
+	if len(b.queue) > 0 && (b.prompt == 0 || b.rows >= b.maxRows/2) && b.running < b.maxRunning {
 		b.running++
 		b.prompt++
 		go b.runBatches()
@@ -219,10 +247,11 @@ func (b *Batcher[T]) length() int {
 func (b *Batcher[T]) next() []*call[T] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	calls := make([]*call[T], 0, min(len(b.queue), maxRows))
+	calls := make([]*call[T], 0, min(len(b.queue), b.maxRows))
 	var rows, bytes, used int
-	for ; used < len(b.queue) && rows < maxRows && bytes < maxBytes; used++ {
-		if c := b.queue[used]; c.taken.CompareAndSwap(false, true) {
+	for ; used < len(b.queue) && rows < b.maxRows && bytes < maxBytes; used++ {
+		c := b.queue[used]
+		if b.rows -= c.rows; c.taken.CompareAndSwap(false, true) {
 			r, n := c.item.Weight()
 			rows, bytes, calls = rows+r, bytes+n, append(calls, c)
 		}

@@ -143,3 +143,38 @@ func TestACallerWhoLeavesCancelsOnlyItself(t *testing.T) {
 		r.expect(t, []item{1}, []item{3})
 	})
 }
+
+func TestAPairOverlapsInAFloodAndNeverRunsThree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var mu sync.Mutex
+		var running, most int
+		pair := NewPair(10, func(_ context.Context, items []item) error {
+			mu.Lock()
+			running++
+			most = max(most, running)
+			mu.Unlock()
+			time.Sleep(time.Millisecond)
+			mu.Lock()
+			defer mu.Unlock()
+			if running--; len(items) > 1 && slices.Contains(items, 100) {
+				return backend.ErrLocked // so each runs alone
+			}
+			return nil
+		})
+		for _, flood := range []struct{ from, to, want int }{{0, 3, 1}, {3, 60, 2}, {60, 120, 2}} {
+			var callers sync.WaitGroup
+			most = 0
+			for i := flood.from; i < flood.to; i++ {
+				callers.Go(func() {
+					if err := pair.Do(t.Context(), item(i)); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			if callers.Wait(); most != flood.want {
+				t.Errorf("%d callers had %d batches at once, want %d", flood.to-flood.from, most, flood.want)
+			}
+			synctest.Wait()
+		}
+	})
+}
