@@ -24,6 +24,7 @@ type cli struct {
 	Jobs      jobsCommand      `cmd:"" help:"List, enqueue and mend jobs."`
 	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`
 	Schedules schedulesCommand `cmd:"" help:"List and change schedules."`
+	Events    eventsCommand    `cmd:"" help:"Send, list and follow tracking events."`
 	Orders    ordersCommand    `cmd:"" help:"List, verify and mend orders."`
 	Products  productsCommand  `cmd:"" help:"List and change products."`
 	Pools     poolsCommand     `cmd:"" help:"List pools of stock, and import items."`

@@ -78,8 +78,9 @@ func encode(value any, indent string) string {
 	return safe.String()
 }
 
-func shorten(text string) string {
-	const most = 40
+func shorten(text string) string { return shortenTo(40, text) }
+
+func shortenTo(most int, text string) string {
 	if short := fmt.Sprintf("%.*s", most, text); short != text {
 		return short + "…"
 	}

@@ -73,8 +73,7 @@ func (r *reader) element() error {
 // lines reports whether any of them is an object.
 func (r *reader) lines(body []byte) (found bool, err error) {
 	for line := range bytes.Lines(body) {
-		// Each file of several that were joined may have a mark.
-		if line = bytes.TrimRight(input.TrimBOM(line), space); len(line) == 0 {
+		if line = TrimLine(line); len(line) == 0 {
 			continue
 		}
 		var f fields
@@ -89,6 +88,12 @@ func (r *reader) lines(body []byte) (found bool, err error) {
 		}
 	}
 	return found, nil
+}
+
+// TrimLine returns nothing for a line that is blank, and so is no event. Any line
+// may have a byte-order mark, since files get joined.
+func TrimLine(line []byte) []byte {
+	return bytes.TrimRight(bytes.TrimLeft(line, "\uFEFF"), space)
 }
 
 // whole reads an event that is all of the scanner's text.

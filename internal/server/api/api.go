@@ -50,6 +50,8 @@ type Options struct {
 	// Orders, if set, is served with its callbacks and its buyers' pages, which believe Proxies.
 	Orders  *order.Service
 	Proxies []netip.Prefix
+	// Segment, if set, has its tracking API served, which believes Proxies too.
+	Segment *SegmentOptions
 	// Alerts, if nil, has none and no destination.
 	Alerts *alert.Service
 	// Tracer, if set, records a span for each request.
@@ -90,6 +92,7 @@ func New(stopping context.Context, options Options) *API {
 	a.stateRoutes()
 	a.poolRoutes()
 	a.eventRoutes()
+	a.segmentRoutes()
 	a.articleRoutes()
 	a.orderRoutes()
 	a.alertRoutes()

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,8 @@ type call struct {
 	ctx context.Context
 	// key is the caller's, or nil on a route for anyone.
 	key *apikey.Key
+	// guest tells apart callers who have no key, on a route that does.
+	guest string
 	// status may be changed by a handler.
 	status int
 	// late is set if the request came after the node began to stop.
@@ -49,7 +52,7 @@ func (c *call) path(wildcard string) string { return c.request.PathValue(wildcar
 // owner names whose budget the call draws on.
 func (c *call) owner() string {
 	if c.key == nil {
-		return ""
+		return c.guest
 	}
 	return c.key.Name
 }
@@ -175,7 +178,7 @@ func (c *call) refuse(problem *Problem) {
 	case http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", "Bearer")
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		header.Set("Retry-After", "1")
+		header.Set("Retry-After", cmp.Or(header.Get("Retry-After"), "1"))
 	}
 	unread := !c.bodyRead && c.request.ContentLength != 0 && c.request.ProtoMajor == 1
 	if unread {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -45,10 +46,10 @@ func (c capacity) awaitLarge(ctx context.Context) error {
 	return nil
 }
 
-// budget is a limited amount, of which one key may hold half.
+// budget is a limited amount, of which one caller may hold a share: half, unless it is shared by more.
 type budget struct {
-	what  string
-	limit int
+	what          string
+	limit, shares int
 
 	mu    sync.Mutex
 	used  int
@@ -56,14 +57,19 @@ type budget struct {
 }
 
 func newBudget(what string, limit int) *budget {
-	return &budget{what: what, limit: limit, byKey: map[string]int{}}
+	return &budget{what: what, limit: limit, shares: 2, byKey: map[string]int{}}
+}
+
+func (b *budget) sharedBy(shares int) *budget {
+	b.shares = shares
+	return b
 }
 
 func (b *budget) take(key string, n int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used+n > b.limit || b.byKey[key]+n > b.limit/2 {
-		return refusal(http.StatusTooManyRequests, "too many %s are in flight: the limit is %d, and %d for one key", b.what, b.limit, b.limit/2)
+	if b.used+n > b.limit || b.byKey[key]+n > b.limit/b.shares {
+		return refusal(http.StatusTooManyRequests, "too many %s are in flight: the limit is %d, and %d for one caller", b.what, b.limit, b.limit/b.shares)
 	}
 	b.used += n
 	b.byKey[key] += n
@@ -79,12 +85,14 @@ func (b *budget) give(key string, n int) {
 	}
 }
 
+func (c *call) memory() *budget { return cmp.Or(c.route.bytes, c.api.capacity.bytes) }
+
 // holdMemory counts the request as holding size bytes, until it has been answered.
 func (c *call) holdMemory(size int) error {
 	if size <= max(smallBody, c.held) {
 		return nil
 	}
-	if err := c.api.capacity.bytes.take(c.owner(), size-c.held); err != nil {
+	if err := c.memory().take(c.owner(), size-c.held); err != nil {
 		return err
 	}
 	c.held = size
@@ -93,6 +101,6 @@ func (c *call) holdMemory(size int) error {
 
 func (c *call) releaseMemory() {
 	if c.held > 0 {
-		c.api.capacity.bytes.give(c.owner(), c.held)
+		c.memory().give(c.owner(), c.held)
 	}
 }

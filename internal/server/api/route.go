@@ -36,6 +36,8 @@ type route struct {
 	timeout time.Duration
 	// lane counts the requests in flight: the general one.
 	lane *budget
+	// bytes counts their memory: the general budget.
+	bytes *budget
 	// large marks a handler that may load many payloads.
 	large bool
 

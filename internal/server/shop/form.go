@@ -95,7 +95,7 @@ func (p *Pages) takeForm(w http.ResponseWriter, r *http.Request) error {
 		return errUnreadable
 	}
 	f.Ticket = ticket
-	request, visitor := f.request(), p.visitor(r)
+	request, visitor := f.request(), p.visitors.Of(r)
 	if !p.pacer.allow(visitor, request.Key, p.Now()) {
 		return f.refuse(w, http.StatusTooManyRequests, f.Words.TooFast)
 	}

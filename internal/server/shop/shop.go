@@ -23,6 +23,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/server/visitor"
 )
 
 // Options are what the pages stand on.
@@ -38,15 +39,16 @@ type Options struct {
 // Pages are the buyers' pages.
 type Pages struct {
 	Options
-	pacer                 pacer
-	proxyHint, failureLog rate.Sometimes
+	pacer      pacer
+	visitors   *visitor.Finder
+	failureLog rate.Sometimes
 }
 
 // New returns the pages.
 func New(options Options) *Pages {
 	return &Pages{
 		Options: options, pacer: newPacer(),
-		proxyHint: rate.Sometimes{Interval: time.Hour}, failureLog: rate.Sometimes{Interval: 5 * time.Second},
+		visitors: visitor.NewFinder(options.Proxies, options.Log), failureLog: rate.Sometimes{Interval: 5 * time.Second},
 	}
 }
 

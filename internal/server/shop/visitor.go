@@ -1,54 +1,13 @@
 package shop
 
 import (
-	"net/http"
 	"net/netip"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/time/rate"
 )
-
-// visitor returns where a request came from: an IPv4 address, or the start of
-// an IPv6 one's /64, since a single machine may use all of that.
-func (p *Pages) visitor(r *http.Request) netip.Addr {
-	peer := parseHop(r.RemoteAddr)
-	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
-	if r.Header.Get("X-Forwarded-For") != "" && (peer.IsLoopback() || peer.IsPrivate()) && !p.isProxy(peer) {
-		p.proxyHint.Do(func() {
-			p.Log.Warn("an order came through a proxy that public.proxies does not list, so its buyers share one limit", "proxy", peer)
-		})
-	}
-	// Each proxy appends the address that called it. What stands before the first proxy's entry is the visitor's own text.
-	for _, text := range slices.Backward(hops) {
-		hop := parseHop(text)
-		if !p.isProxy(peer) || !hop.IsValid() {
-			break
-		}
-		peer = hop
-	}
-	if peer.Is6() {
-		return netip.PrefixFrom(peer, 64).Masked().Addr()
-	}
-	return peer
-}
-
-func (p *Pages) isProxy(address netip.Addr) bool {
-	return slices.ContainsFunc(p.Proxies, func(network netip.Prefix) bool { return network.Contains(address) })
-}
-
-// parseHop reads an address that may have a port. It returns the zero one for anything else.
-func parseHop(text string) netip.Addr {
-	text = strings.TrimSpace(text)
-	address, _ := netip.ParseAddr(text)
-	if withPort, err := netip.ParseAddrPort(text); err == nil {
-		address = withPort.Addr()
-	}
-	return address.Unmap().WithZone("")
-}
 
 const (
 	// A visitor may send postBurst different forms at once, and one more each postGap.
