@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"time"
 
@@ -34,6 +35,10 @@ type Config struct {
 	Retention time.Duration
 	// Buffer, if set, takes events in ahead of the database.
 	Buffer Buffer
+	// FormerBuffer takes no events. What it still has from its time as Buffer is fed in.
+	FormerBuffer Buffer
+	// Log hears when Buffer fails, or may have been left with events: [slog.Default].
+	Log *slog.Logger
 }
 
 // Topic is a kind of event. A zero field has its default.

@@ -19,14 +19,14 @@ type mapping struct {
 	keyColumn string
 	// fields has a function for each column, or nil for one that is in params.
 	fields []func(*Event) usertable.Datum
-	params place
+	params node
 }
 
-// place is a point in the parameters that a column has, or that leads to one.
-type place struct {
+// node is a point in the parameters that a column has, or that leads to one.
+type node struct {
 	columns []int
-	members map[string]*place
-	items   map[int]*place
+	members map[string]*node
+	items   map[int]*node
 }
 
 var (
@@ -74,12 +74,12 @@ func (m *mapping) add(column, source string) error {
 }
 
 // child adds a step. A number finds an array's item, or an object's member of that name.
-func (p *place) child(name string) *place {
+func (p *node) child(name string) *node {
 	if p.members == nil {
-		p.members, p.items = map[string]*place{}, map[int]*place{}
+		p.members, p.items = map[string]*node{}, map[int]*node{}
 	}
 	if p.members[name] == nil {
-		p.members[name] = &place{}
+		p.members[name] = &node{}
 		if index, err := strconv.Atoi(name); err == nil && strconv.Itoa(index) == name {
 			p.items[index] = p.members[name]
 		}
@@ -88,7 +88,7 @@ func (p *place) child(name string) *place {
 }
 
 // forget undoes what an earlier member of the same name has set.
-func (p *place) forget(row []usertable.Datum) {
+func (p *node) forget(row []usertable.Datum) {
 	for _, column := range p.columns {
 		row[column] = usertable.Datum{}
 	}
@@ -125,7 +125,7 @@ func (r *rowReader) read(e *Event, row []usertable.Datum) error {
 }
 
 // visit reads the next value, which is at p. Nothing is wanted of it if p is nil.
-func (r *rowReader) visit(p *place, row []usertable.Datum) error {
+func (r *rowReader) visit(p *node, row []usertable.Datum) error {
 	kind := r.tokens.PeekKind()
 	if p == nil || p.members == nil || kind != '{' && kind != '[' {
 		value, err := r.tokens.ReadValue()
@@ -137,7 +137,7 @@ func (r *rowReader) visit(p *place, row []usertable.Datum) error {
 	_, err := r.tokens.ReadToken()
 	start := r.tokens.InputOffset() - 1
 	for index := 0; err == nil && r.tokens.PeekKind() != '}' && r.tokens.PeekKind() != ']'; index++ {
-		var child *place
+		var child *node
 		if kind == '[' {
 			child = p.items[index]
 		} else if child, err = r.member(p); err != nil {
@@ -156,8 +156,8 @@ func (r *rowReader) visit(p *place, row []usertable.Datum) error {
 	return p.take(r.whole[start:r.tokens.InputOffset()], row)
 }
 
-// member reads the name of an object's next member, and returns its place.
-func (r *rowReader) member(p *place) (*place, error) {
+// member reads the name of an object's next member, and returns its node.
+func (r *rowReader) member(p *node) (*node, error) {
 	quoted, err := r.tokens.ReadValue()
 	if err != nil {
 		return nil, err
@@ -173,8 +173,8 @@ func unquote(quoted []byte) ([]byte, error) {
 	return jsontext.AppendUnquote(nil, quoted)
 }
 
-// take gives a JSON value to the place's columns.
-func (p *place) take(value []byte, row []usertable.Datum) error {
+// take gives a JSON value to the node's columns.
+func (p *node) take(value []byte, row []usertable.Datum) error {
 	if len(p.columns) == 0 {
 		return nil
 	}
