@@ -136,7 +136,7 @@ func (s *Store) Revoke(ctx context.Context, name string) error {
 	if err := input.CheckName("name", name); err != nil {
 		return err
 	}
-	defer s.cache.expire()
+	defer func() { s.cache.expire(); s.cache.revokedAt.Store(name, time.Now()) }()
 	return s.db.Tx(ctx, func(tx *db.Tx) error {
 		removed, err := query.Exec(ctx, tx, "DELETE FROM pawl_api_keys WHERE name = ?", name)
 		if err == nil && removed == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,10 @@ type cache struct {
 	expiredAt atomic.Pointer[time.Time]
 	reading   singleflight.Group
 	lastRead  time.Time // guarded by reading
+
+	memorizing atomic.Bool
+	// revokedAt has a time for the name of each key that this node was asked to revoke.
+	revokedAt sync.Map
 }
 
 type snapshot struct {

@@ -24,6 +24,10 @@ type Events struct {
 	MaxTopics int           `json:"max_topics"`
 	Retention pawl.Duration `json:"retention"`
 
+	// Buffer is "sql" or "redis". AcceptLoss allows a Redis that is not durable.
+	Buffer     string `json:"buffer"`
+	AcceptLoss bool   `json:"accept_loss"`
+
 	WriteKeys []string `json:"write_keys"`
 	// AddressRate and KeyRate limit the events of write keys on one node.
 	AddressRate pawl.Rate `json:"address_rate"`
@@ -44,7 +48,8 @@ type Topic struct {
 
 // EventSink is where a topic's events go in place of Pawl's own table.
 type EventSink struct {
-	Queue string `json:"queue"`
+	Queue string      `json:"queue"`
+	Table *EventTable `json:"table"`
 }
 
 // TopicNames lists the file's topics in order.
@@ -88,13 +93,26 @@ func (e *Events) Claims() map[string]string {
 }
 
 func (c *Config) checkEvents() error {
-	return input.Within("events", cmp.Or(c.Events.Hub().Check(), c.checkSinks(), c.Events.checkClaims(), c.Events.checkWriteKeys()))
+	return input.Within("events", cmp.Or(c.Events.Hub().Check(), c.checkBuffer(), c.checkSinks(), c.Events.checkClaims(), c.Events.checkWriteKeys()))
+}
+
+// InRedis reports whether events are buffered there, ahead of the database.
+func (e *Events) InRedis() bool { return e.Buffer == "redis" }
+
+func (c *Config) checkBuffer() error {
+	switch events := &c.Events; {
+	case events.Buffer != "" && events.Buffer != "sql" && !events.InRedis():
+		return input.Invalid("buffer", "must be sql or redis")
+	case events.InRedis() && c.Redis == "":
+		return input.Invalid("buffer", "is redis, so the key redis must give its URL")
+	}
+	return nil
 }
 
 func (c *Config) checkSinks() error {
 	for _, name := range c.Events.TopicNames() {
-		if sink := c.Events.Topics[name].Sink; sink != nil && sink.Queue == "" {
-			return input.Invalid(input.Field("topics", name)+".sink", "must name a queue")
+		if err := c.checkSink(name); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -112,7 +112,7 @@ func inspectDatabase(ctx context.Context, cfg *config.Config) (current bool, war
 		}
 		current = current && s.Script(store.Backend().Kind, version) == ""
 	}
-	return current, store.Backend().Warnings, nil
+	return current, store.Backend().Warnings, checkNothingStranded(ctx, cfg, store)
 }
 
 func checkCertificate(files *config.TLS) (string, error) {

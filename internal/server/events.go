@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/config"
@@ -12,6 +14,9 @@ import (
 // openEvents sets n.events.
 func (n *node) openEvents(ctx context.Context, measures *metrics.Metrics) (err error) {
 	settings := n.config.Events.Hub()
+	if err := cmp.Or(n.openEventTables(ctx, settings.Topics), n.openEventBuffer(ctx, &settings)); err != nil {
+		return fmt.Errorf("events: %w", err)
+	}
 	if n.events, err = event.New(ctx, n.engine, settings); err != nil {
 		return fmt.Errorf("events: %w", err)
 	}
@@ -23,7 +28,7 @@ func eventChecks(cfg *config.Config) (all []check) {
 	if events := &cfg.Events; len(events.Topics) > 0 || len(events.WriteKeys) > 0 {
 		all = append(all, check{"events", func(context.Context) (string, error) { return describeEvents(cfg), nil }})
 	}
-	return all
+	return slices.Concat(all, eventTableChecks(cfg), eventBufferChecks(cfg))
 }
 
 // describeEvents says who can write where, which is easy to get wrong and valid all the same.

@@ -43,7 +43,11 @@ func (a *API) authorize(c *call) error {
 		if !strings.EqualFold(scheme, "Bearer") {
 			return refusal(http.StatusUnauthorized, "send an API key in the header Authorization: Bearer KEY")
 		}
-		key, err := a.Keys.Verify(c.ctx, strings.TrimSpace(secret))
+		verify := a.Keys.Verify
+		if c.route.access.action == apikey.Track { // a buffer may take events while the database is down
+			verify = a.Keys.Recall
+		}
+		key, err := verify(c.ctx, strings.TrimSpace(secret))
 		if err != nil {
 			return err
 		}
