@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // AuditEntry is a report that was a [Conflict] or was [Parked].
@@ -80,7 +81,7 @@ func Audit(ctx context.Context, client *pawl.Client, filter AuditFilter, page pa
 	if len(rows) > limit {
 		rows, next = rows[:limit], strconv.FormatInt(rows[limit-1].serial, 10)
 	}
-	return pluck(rows, func(a auditRow) AuditEntry {
+	return slice.Map(rows, func(a auditRow) AuditEntry {
 		return AuditEntry{a.machine, string(a.name[len(a.machine)+1:]), a.status, Outcome(a.outcome), string(a.message), timeOf(a.at)}
 	}), next, err
 }
@@ -99,7 +100,7 @@ func (f AuditFilter) match(ctx context.Context, store *db.Store) (text string, a
 	if f.ID == "" {
 		return "{index pawl_state_audit_machine} WHERE machine = ? AND", []any{f.Machine}, err
 	}
-	names := pluck(machines, func(machine string) query.Raw { return nameOf(machine, f.ID) })
+	names := slice.Map(machines, func(machine string) query.Raw { return nameOf(machine, f.ID) })
 	return "{index pawl_state_audit_name} WHERE name IN (?) AND", []any{names}, err
 }
 
@@ -122,12 +123,12 @@ func (m *Machine) expireAudit(ctx context.Context) error {
 		if err != nil || len(oldest) == 0 {
 			return err
 		}
-		expired := matching(oldest, func(a auditRow) bool { return a.at <= m.now()-keep.Milliseconds() })
+		expired := slice.Filter(oldest, func(a auditRow) bool { return a.at <= m.now()-keep.Milliseconds() })
 		if len(expired) == 0 { // a little late, so that a run finds more than one
 			return m.upkeepAt(ctx, timeOf(oldest[0].at).Add(keep+keep/100))
 		}
 		err = m.store.Tx(ctx, func(tx *db.Tx) error {
-			return query.Delete(ctx, tx, storedAudits, pluck(expired, func(a auditRow) int64 { return a.serial }))
+			return query.Delete(ctx, tx, storedAudits, slice.Map(expired, func(a auditRow) int64 { return a.serial }))
 		})
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/batch"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -109,7 +110,7 @@ type candidate struct {
 }
 
 func (c *caches) lookUp(ctx context.Context, lookups []*lookup) error {
-	candidates := c.findCandidates(ctx, slices.Concat(pluck(lookups, func(l *lookup) []*pending { return l.reports })...))
+	candidates := c.findCandidates(ctx, slices.Concat(slice.Map(lookups, func(l *lookup) []*pending { return l.reports })...))
 	var unproven []int64
 	for _, found := range candidates {
 		if p := found.entry.proof; !c.witnesses.bearOut(p) && !slices.Contains(unproven, p.witness) {
@@ -143,7 +144,7 @@ func (c *caches) findCandidates(ctx context.Context, reports []*pending) (candid
 			missed = append(missed, p)
 		}
 	}
-	for i, e := range c.shared.get(ctx, pluck(missed, func(p *pending) string { return p.ID })) {
+	for i, e := range c.shared.get(ctx, slice.Map(missed, func(p *pending) string { return p.ID })) {
 		if c.machine.graph.covers(e.status, missed[i].Status) {
 			candidates = append(candidates, candidate{missed[i], e, true})
 		}

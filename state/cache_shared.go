@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/batch"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -106,13 +107,13 @@ func (s *sharedCache) within(ctx context.Context, limit time.Duration, use func(
 func (s *sharedCache) get(ctx context.Context, ids []string) []entry {
 	var values []string
 	read := func(ctx context.Context) (err error) {
-		values, err = s.cache.Get(ctx, pluck(ids, func(id string) string { return s.prefix + id }))
+		values, err = s.cache.Get(ctx, slice.Map(ids, func(id string) string { return s.prefix + id }))
 		return err
 	}
 	if len(ids) == 0 || !s.within(ctx, sharedReadLimit, read) || len(values) != len(ids) {
 		return nil
 	}
-	return pluck(values, decodeEntry)
+	return slice.Map(values, decodeEntry)
 }
 
 func (s *sharedCache) set(entries sharedEntries) {

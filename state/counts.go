@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -76,7 +77,7 @@ func (m *Machine) countTable(ctx context.Context) (Counts, error) {
 			return Counts{}, err
 		}
 		var total int64
-		t.counts.Counts = m.countsOf(pluck(groups, func(g group) tallyRow {
+		t.counts.Counts = m.countsOf(slice.Map(groups, func(g group) tallyRow {
 			if total += g.rows; !g.value.Valid {
 				return tallyRow{records: g.rows}
 			}
@@ -134,7 +135,7 @@ func (m *Machine) foldTallies(ctx context.Context) (err error) {
 			if full = len(rows) == step; err != nil || len(sums) == len(rows) {
 				return err
 			}
-			if err := query.Delete(ctx, tx, storedTallies, pluck(rows, func(t tallyRow) int64 { return t.serial })); err != nil {
+			if err := query.Delete(ctx, tx, storedTallies, slice.Map(rows, func(t tallyRow) int64 { return t.serial })); err != nil {
 				return err
 			}
 			return m.insertTallies(ctx, tx, sums)

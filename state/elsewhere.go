@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // A table in another database cannot share a transaction with the history and
@@ -69,7 +70,7 @@ func (r *round) prepare(ctx context.Context, there *db.Tx) error {
 // lockIntents returns, by id and oldest first, the intents for records. Those
 // of one id are always from one transaction.
 func (r *round) lockIntents(ctx context.Context, tx *db.Tx, records []*record) (map[string][]changeRow, error) {
-	if err := r.lockShadows(ctx, tx, matching(records, (*record).isStored)); err != nil {
+	if err := r.lockShadows(ctx, tx, slice.Filter(records, (*record).isStored)); err != nil {
 		return nil, err
 	}
 	rows, err := intentRows.Select(ctx, tx, "{primary} WHERE name IN (?) ORDER BY name, version {lock}", r.namesOf(records))
@@ -83,7 +84,7 @@ func (r *round) lockIntents(ctx context.Context, tx *db.Tx, records []*record) (
 
 // confirm publishes the round's own intents, unless another round has.
 func (r *round) confirm(ctx context.Context, tx *db.Tx) error {
-	changed := matching(r.records, (*record).changed)
+	changed := slice.Filter(r.records, (*record).changed)
 	intents, err := r.lockIntents(ctx, tx, changed)
 	if err != nil {
 		return err
@@ -92,20 +93,20 @@ func (r *round) confirm(ctx context.Context, tx *db.Tx) error {
 	for _, change := range r.changes {
 		own[change.nonce] = true
 	}
-	return r.endIntents(ctx, tx, intents, matching(changed, func(rec *record) bool {
+	return r.endIntents(ctx, tx, intents, slice.Filter(changed, func(rec *record) bool {
 		return len(intents[rec.id]) > 0 && own[intents[rec.id][0].nonce]
 	}), nil)
 }
 
 // resolveIntents ends the intents that earlier rounds left on the locked rows.
 func (r *round) resolveIntents(ctx context.Context, tx *db.Tx) error {
-	free := matching(r.records, func(rec *record) bool { return !rec.busy })
+	free := slice.Filter(r.records, func(rec *record) bool { return !rec.busy })
 	intents, err := r.lockIntents(ctx, tx, free)
 	if err != nil || len(intents) == 0 {
 		return err
 	}
 	var committed, dropped []*record
-	for _, rec := range matching(free, func(rec *record) bool { return intents[rec.id] != nil }) {
+	for _, rec := range slice.Filter(free, func(rec *record) bool { return intents[rec.id] != nil }) {
 		first, last := intents[rec.id][0], intents[rec.id][len(intents[rec.id])-1]
 		sound := rec.stored && rec.flaw == ""
 		if sound && r.graph.covers(rec.status, last.status) && (rec.version >= last.version || !r.table.hasVersion()) {
@@ -150,7 +151,7 @@ func (m *Machine) recoverIntents(ctx context.Context) (waiting error) {
 		if len(names) == 0 {
 			break
 		}
-		calls := pluck(names, func(name query.Raw) *call { return &call{id: m.idOf(name)} })
+		calls := slice.Map(names, func(name query.Raw) *call { return &call{id: m.idOf(name)} })
 		if err := m.commitElsewhere(ctx, calls, skipLocked); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/batch"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // retryGaps are the waits of a report that fails while its caller waits.
@@ -67,7 +68,7 @@ func (m *Machine) decide(ctx context.Context, reports []*pending) error {
 	if err := m.caches.answer(ctx, reports); err != nil {
 		return err
 	}
-	failed, err := try(ctx, m.fast, callsOf(matching(reports, (*pending).isOpen)))
+	failed, err := try(ctx, m.fast, callsOf(slice.Filter(reports, (*pending).isOpen)))
 	if err == nil {
 		failed, err = try(ctx, m.slow, failed)
 	}
@@ -85,7 +86,7 @@ func (m *Machine) decide(ctx context.Context, reports []*pending) error {
 		return err
 	}
 	giveUp(failed)
-	return m.park(ctx, matching(reports, (*pending).isParked))
+	return m.park(ctx, slice.Filter(reports, (*pending).isParked))
 }
 
 // try runs calls in a lane, and returns those that failed. If ctx has ended it
@@ -108,7 +109,7 @@ func try(ctx context.Context, lane *batch.Batcher[*call], calls []*call) (failed
 			}
 		}
 	}
-	return matching(calls, (*call).failed), nil
+	return slice.Filter(calls, (*call).failed), nil
 }
 
 // giveUp marks the reports of failed calls for parking.

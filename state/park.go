@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/batch"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -87,7 +88,7 @@ func (m *Machine) park(ctx context.Context, reports []*pending) error {
 	}
 	err := m.auditParked(ctx, reports)
 	if err == nil {
-		_, err = m.client.Enqueue(system.Allow(ctx), pluck(reports, m.parkingRequest)...)
+		_, err = m.client.Enqueue(system.Allow(ctx), slice.Map(reports, m.parkingRequest)...)
 	}
 	switch {
 	case err == nil:
@@ -123,15 +124,15 @@ func (m *Machine) parkTx(ctx context.Context, tx *db.Tx, reports []*pending) err
 	if len(reports) == 0 {
 		return nil
 	}
-	if _, err := m.client.EnqueueTx(system.Allow(ctx), tx, pluck(reports, m.parkingRequest)...); err != nil {
+	if _, err := m.client.EnqueueTx(system.Allow(ctx), tx, slice.Map(reports, m.parkingRequest)...); err != nil {
 		return err
 	}
-	return m.audit(ctx, tx, pluck(reports, m.parkedAuditRow))
+	return m.audit(ctx, tx, slice.Map(reports, m.parkedAuditRow))
 }
 
 // retryParked tries reports once more, each id's in the machine's order.
 func (m *Machine) retryParked(ctx context.Context, jobs []*pawl.Job[parkedReport]) error {
-	jobs = matching(jobs, func(job *pawl.Job[parkedReport]) bool {
+	jobs = slice.Filter(jobs, func(job *pawl.Job[parkedReport]) bool {
 		err := m.check(&job.Payload.Report)
 		if err != nil { // the machine has changed
 			job.Fail(pawl.Permanent(err))
@@ -141,7 +142,7 @@ func (m *Machine) retryParked(ctx context.Context, jobs []*pawl.Job[parkedReport
 	slices.SortFunc(jobs, func(a, b *pawl.Job[parkedReport]) int {
 		return cmp.Or(m.graph.compare(a.Payload.Status, b.Payload.Status), cmp.Compare(a.ID, b.ID))
 	})
-	reports := pluck(jobs, func(job *pawl.Job[parkedReport]) *pending {
+	reports := slice.Map(jobs, func(job *pawl.Job[parkedReport]) *pending {
 		return &pending{Report: job.Payload.Report, nonce: job.Payload.Nonce, unsure: true, patient: true}
 	})
 	failed, err := try(ctx, m.slow, callsOf(reports))
@@ -149,7 +150,7 @@ func (m *Machine) retryParked(ctx context.Context, jobs []*pawl.Job[parkedReport
 		return err
 	}
 	giveUp(failed)
-	if err := m.tryApart(ctx, matching(failed, func(c *call) bool { return len(c.reports) > 1 && c.refused() })); err != nil {
+	if err := m.tryApart(ctx, slice.Filter(failed, func(c *call) bool { return len(c.reports) > 1 && c.refused() })); err != nil {
 		return err
 	}
 	for i, p := range reports {
@@ -166,12 +167,12 @@ func (m *Machine) retryParked(ctx context.Context, jobs []*pawl.Job[parkedReport
 // update to the furthest status, which a constraint or a trigger may refuse.
 func (m *Machine) tryApart(ctx context.Context, calls []*call) error {
 	for i := 0; len(calls) > 0; i++ {
-		failed, err := try(ctx, m.slow, callsOf(pluck(calls, func(c *call) *pending { return c.reports[i] })))
+		failed, err := try(ctx, m.slow, callsOf(slice.Map(calls, func(c *call) *pending { return c.reports[i] })))
 		if err != nil {
 			return err
 		}
 		giveUp(failed)
-		calls = matching(calls, func(c *call) bool { return len(c.reports) > i+1 })
+		calls = slice.Filter(calls, func(c *call) bool { return len(c.reports) > i+1 })
 	}
 	return nil
 }

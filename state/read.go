@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Record is a record as it was when it was read.
@@ -83,7 +84,7 @@ func (m *Machine) Get(ctx context.Context, id string) (Record, error) {
 
 func (m *Machine) getOwn(ctx context.Context, name query.Raw) ([]Record, error) {
 	rows, err := recordRows.Select(ctx, m.store, "WHERE name = ?", name)
-	return pluck(rows, func(row recordRow) Record {
+	return slice.Map(rows, func(row recordRow) Record {
 		return Record{ID: m.idOf(name), Status: row.status, Version: row.version, UpdatedAt: timeOf(row.updatedAt)}
 	}), err
 }
@@ -93,7 +94,7 @@ func (m *Machine) getInTable(ctx context.Context, id string) ([]Record, error) {
 	for shadowed := int64(0); ; {
 		rows, err := m.table.read(ctx, m.table.store, []string{id}, "")
 		var rec record
-		for _, row := range matching(rows, func(row tableRow) bool { return row.id == id }) {
+		for _, row := range slice.Filter(rows, func(row tableRow) bool { return row.id == id }) {
 			m.table.load(&rec, row)
 		}
 		if err != nil || !rec.stored {
@@ -125,5 +126,5 @@ func (m *Machine) History(ctx context.Context, id string, page pawl.Page) (chang
 	if len(rows) > limit {
 		rows, next = rows[:limit], strconv.FormatInt(rows[limit-1].serial, 10)
 	}
-	return pluck(rows, m.changeOf), next, err
+	return slice.Map(rows, m.changeOf), next, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // recordRow is a row of Pawl's own table.
@@ -24,7 +25,7 @@ func lockOrCreate(ctx context.Context, tx *db.Tx, names []query.Raw) ([]recordRo
 	if len(names) == 0 {
 		return nil, nil
 	}
-	placeholders := pluck(names, func(name query.Raw) recordRow { return recordRow{name: name} })
+	placeholders := slice.Map(names, func(name query.Raw) recordRow { return recordRow{name: name} })
 	if err := recordRows.Upsert(ctx, tx, placeholders, 1, "version = old.version"); err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func lockOrCreate(ctx context.Context, tx *db.Tx, names []query.Raw) ([]recordRo
 }
 
 func (r *round) namesOf(records []*record) []query.Raw {
-	return pluck(records, func(rec *record) query.Raw { return r.nameOf(rec.id) })
+	return slice.Map(records, func(rec *record) query.Raw { return r.nameOf(rec.id) })
 }
 
 func (r *record) isMissing() bool { return !r.stored }
@@ -52,7 +53,7 @@ func (r *round) lockOwn(ctx context.Context, tx *db.Tx) (err error) {
 		return err
 	}
 	skipped, err := query.Column[query.Raw](ctx, tx, "SELECT name FROM pawl_state_records {primary} WHERE name IN (?)",
-		r.namesOf(matching(r.records, (*record).isMissing)))
+		r.namesOf(slice.Filter(r.records, (*record).isMissing)))
 	for _, name := range skipped {
 		r.byID[r.idOf(name)].busy = true
 	}
@@ -111,7 +112,7 @@ func create(ctx context.Context, tx *db.Tx, rows []recordRow) error {
 func (m *Machine) shadowOf(id string) query.Raw { return query.Raw(m.def.Name + "\x01" + id) }
 
 func (r *round) lockShadows(ctx context.Context, tx *db.Tx, records []*record) error {
-	rows, err := lockOrCreate(ctx, tx, pluck(records, func(rec *record) query.Raw { return r.shadowOf(rec.id) }))
+	rows, err := lockOrCreate(ctx, tx, slice.Map(records, func(rec *record) query.Raw { return r.shadowOf(rec.id) }))
 	if !r.table.hasVersion() {
 		for _, row := range rows {
 			r.byID[r.idOf(row.name)].version = row.version
@@ -124,7 +125,7 @@ func (r *round) writeShadows(ctx context.Context, tx *db.Tx, records []*record) 
 	if r.table.hasVersion() {
 		return nil
 	}
-	return recordRows.Update(ctx, tx, pluck(records, func(rec *record) recordRow {
+	return recordRows.Update(ctx, tx, slice.Map(records, func(rec *record) recordRow {
 		return recordRow{name: r.shadowOf(rec.id), version: rec.version}
 	}))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Report says that a record has reached a status.
@@ -130,7 +131,7 @@ func (m *Machine) ReportManyTx(ctx context.Context, tx db.Transaction, reports [
 		if err := m.newRound(callsOf(all), waitForLocks).run(ctx, joined); err != nil {
 			return err
 		}
-		return m.parkTx(ctx, joined, matching(all, (*pending).isParked))
+		return m.parkTx(ctx, joined, slice.Filter(all, (*pending).isParked))
 	})
 }
 
@@ -145,12 +146,12 @@ func (m *Machine) many(reports []Report, decide func([]*pending) error) ([]Resul
 			all[i].result = Result{Outcome: Invalid, Reason: err.Error()}
 		}
 	}
-	if open := matching(all, (*pending).isOpen); len(open) > 0 {
+	if open := slice.Filter(all, (*pending).isOpen); len(open) > 0 {
 		if err := decide(open); err != nil {
 			return nil, err
 		}
 	}
-	return pluck(all, func(p *pending) Result {
+	return slice.Map(all, func(p *pending) Result {
 		m.counted.answer(p.result.Outcome)
 		return p.result
 	}), nil

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 type lockMode int
@@ -109,13 +110,13 @@ func (r *round) answer(rec *record, p *pending) {
 // findEarlierTries returns, by nonce, the versions that unknown commits made.
 // Those have ended by now, since their records are locked.
 func (r *round) findEarlierTries(ctx context.Context, tx *db.Tx) (map[int64]int64, error) {
-	unsure := matching(r.calls, func(c *call) bool { return c.unsure() && r.byID[c.id].stored })
+	unsure := slice.Filter(r.calls, func(c *call) bool { return c.unsure() && r.byID[c.id].stored })
 	if len(unsure) == 0 {
 		return nil, nil
 	}
 	rows, err := query.Select(ctx, tx, func(c *changeRow) []any { return []any{&c.nonce, &c.version} },
 		"SELECT nonce, version FROM pawl_state_history {index pawl_state_history_name} WHERE name IN (?)",
-		pluck(unsure, func(c *call) query.Raw { return r.nameOf(c.id) }))
+		slice.Map(unsure, func(c *call) query.Raw { return r.nameOf(c.id) }))
 	versions := make(map[int64]int64, len(rows))
 	for _, row := range rows {
 		versions[row.nonce] = row.version
@@ -128,7 +129,7 @@ func (m *Machine) publish(ctx context.Context, tx *db.Tx, changes []changeRow) e
 	if err := newChanges.Insert(ctx, tx, changes); err != nil || m.def.Notify == "" {
 		return err
 	}
-	_, err := m.client.EnqueueTx(ctx, tx, pluck(changes, func(row changeRow) pawl.Request {
+	_, err := m.client.EnqueueTx(ctx, tx, slice.Map(changes, func(row changeRow) pawl.Request {
 		change := m.changeOf(row)
 		return pawl.Request{Queue: m.def.Notify, Group: change.ID, Payload: encode(change)}
 	})...)

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/usertable"
 )
 
@@ -130,7 +131,7 @@ func (t *userTable) failsAll(ctx context.Context, err error) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	columns := matching([]string{t.id.SQL, t.status.SQL, t.version.SQL, t.touch.SQL}, func(name string) bool { return name != "" })
+	columns := slice.Filter([]string{t.id.SQL, t.status.SQL, t.version.SQL, t.touch.SQL}, func(name string) bool { return name != "" })
 	_, err = query.Select(ctx, t.store, func(*struct{}) []any { return nil }, "SELECT "+strings.Join(columns, ", ")+" FROM "+t.SQL+" WHERE 1 = 0")
 	return err != nil
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // rowsAtOnce keeps each list of a statement short enough not to be run in parts.
 const rowsAtOnce = 500
 
 func idsOf(records []*record) []string {
-	return pluck(records, func(rec *record) string { return rec.id })
+	return slice.Map(records, func(rec *record) string { return rec.id })
 }
 
 func (r *record) isStored() bool { return r.stored }
@@ -25,14 +26,14 @@ func (r *round) lockInTable(ctx context.Context, tx *db.Tx) error {
 	if err := r.lockRows(ctx, tx); err != nil || r.table.hasVersion() {
 		return err
 	}
-	return r.lockShadows(ctx, tx, matching(r.records, (*record).isStored))
+	return r.lockShadows(ctx, tx, slice.Filter(r.records, (*record).isStored))
 }
 
 func (r *round) writeInTable(ctx context.Context, tx *db.Tx) error {
 	if err := r.writeRows(ctx, tx); err != nil {
 		return err
 	}
-	return r.writeShadows(ctx, tx, matching(r.records, (*record).changed))
+	return r.writeShadows(ctx, tx, slice.Filter(r.records, (*record).changed))
 }
 
 // lockRows reads the records from the user's table. Since they stay locked, what
@@ -50,7 +51,7 @@ func (r *round) lockRows(ctx context.Context, tx *db.Tx) error {
 	if err != nil || r.mode == waitForLocks || tx.Backend().Kind == backend.SQLite {
 		return err
 	}
-	return r.eachRow(ctx, tx, matching(r.records, (*record).isMissing), "", func(rec *record, _ tableRow) { rec.busy = true })
+	return r.eachRow(ctx, tx, slice.Filter(r.records, (*record).isMissing), "", func(rec *record, _ tableRow) { rec.busy = true })
 }
 
 // eachRow visits the rows whose ids are exactly those of records.
@@ -70,7 +71,7 @@ func (r *round) eachRow(ctx context.Context, tx *db.Tx, records []*record, endin
 }
 
 func (r *round) writeRows(ctx context.Context, tx *db.Tx) error {
-	for records := range slices.Chunk(matching(r.records, (*record).changed), rowsAtOnce) {
+	for records := range slices.Chunk(slice.Filter(r.records, (*record).changed), rowsAtOnce) {
 		statement, args := r.table.update(records)
 		n, err := query.Exec(ctx, tx, statement, args...)
 		if err != nil {

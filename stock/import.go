@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -46,7 +47,7 @@ func (s *Stock) Import(ctx context.Context, pool string, secrets []string) (resu
 		return Imported{}, err
 	}
 	err = s.inTurn(ctx, func(tx *db.Tx) error {
-		known, err := findDigests(ctx, tx, pluck(rows, func(r secretRow) query.Raw { return r.digest }))
+		known, err := findDigests(ctx, tx, slice.Map(rows, func(r secretRow) query.Raw { return r.digest }))
 		if err != nil {
 			return err
 		}
@@ -118,7 +119,7 @@ func findDigests(ctx context.Context, tx *db.Tx, digests []query.Raw) (map[query
 		for _, r := range found {
 			digestOf[r.id] = r.digest
 		}
-		rows, err := readItems(ctx, tx, pluck(found, func(r secretRow) int64 { return r.id }), "")
+		rows, err := readItems(ctx, tx, slice.Map(found, func(r secretRow) int64 { return r.id }), "")
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +155,7 @@ func (s *Stock) add(ctx context.Context, tx *db.Tx, pool string, secrets []secre
 		return err
 	}
 	now := s.now()
-	if err := itemTable.Insert(ctx, tx, pluck(ids, func(id int64) itemRow { return itemRow{id: id, pool: pool, place: id, changedAt: now} })); err != nil {
+	if err := itemTable.Insert(ctx, tx, slice.Map(ids, func(id int64) itemRow { return itemRow{id: id, pool: pool, place: id, changedAt: now} })); err != nil {
 		return err
 	}
 	if _, err := poolTable.InsertMissing(ctx, tx, []Pool{{Name: pool, LowBelow: defaultLowBelow}}); err != nil {

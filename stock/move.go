@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Sell makes held items their owners' for good, as part of tx. Selling one to
@@ -48,7 +49,7 @@ func (s *Stock) move(ctx context.Context, tx *db.Tx, claims []Claim, to Status, 
 			}
 		})
 	}
-	if _, err := query.Exec(ctx, tx, "UPDATE pawl_stock_items {primary} SET "+set+" WHERE id IN (?)", append(args, pluck(rows, idOf))...); err != nil {
+	if _, err := query.Exec(ctx, tx, "UPDATE pawl_stock_items {primary} SET "+set+" WHERE id IN (?)", append(args, slice.Map(rows, idOf))...); err != nil {
 		return fmt.Errorf("mark items as %s: %w", to, err)
 	}
 	return s.tally(ctx, tx, changes)
@@ -59,7 +60,7 @@ func claimed(ctx context.Context, on query.On, claims []Claim, allowed []Status,
 	if len(claims) == 0 {
 		return nil, nil
 	}
-	rows, err := readItems(ctx, on, pluck(claims, func(c Claim) int64 { return c.Item }), locking)
+	rows, err := readItems(ctx, on, slice.Map(claims, func(c Claim) int64 { return c.Item }), locking)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -109,11 +110,11 @@ func (s *Stock) List(ctx context.Context, pool string, filter Filter) ([]Item, e
 	if err != nil {
 		return nil, fmt.Errorf("list the items of %s: %w", pool, err)
 	}
-	items := pluck(rows, itemOf)
+	items := slice.Map(rows, itemOf)
 	if !filter.Secrets || len(rows) == 0 {
 		return items, nil
 	}
-	secrets, err := s.secrets(ctx, pluck(rows, idOf))
+	secrets, err := s.secrets(ctx, slice.Map(rows, idOf))
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func (s *Stock) List(ctx context.Context, pool string, filter Filter) ([]Item, e
 // Get returns, by id and without secrets, those of the items that exist.
 func (s *Stock) Get(ctx context.Context, ids ...int64) ([]Item, error) {
 	rows, err := readItems(ctx, s.store, ids, "")
-	return pluck(rows, itemOf), err
+	return slice.Map(rows, itemOf), err
 }
 
 // All yields every item of every pool once, by id and without its secret, and

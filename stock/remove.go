@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Remove deletes those of the items that are free and in the pool, and returns
@@ -14,7 +15,7 @@ import (
 func (s *Stock) Remove(ctx context.Context, pool string, ids ...int64) (int, error) {
 	return s.remove(ctx, pool, func(tx *db.Tx) ([]int64, error) {
 		rows, err := readItems(ctx, tx, ids, "{lock}")
-		return pluck(slices.DeleteFunc(rows, func(r itemRow) bool { return r.pool != pool || r.status() != Free }), idOf), err
+		return slice.Map(slices.DeleteFunc(rows, func(r itemRow) bool { return r.pool != pool || r.status() != Free }), idOf), err
 	})
 }
 

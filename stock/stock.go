@@ -66,11 +66,3 @@ func CheckPoolName(name string) error { return pawl.CheckName("pool", name) }
 func invalid(field, format string, args ...any) error {
 	return &pawl.InvalidError{Field: field, Reason: fmt.Sprintf(format, args...)}
 }
-
-func pluck[T, U any](list []T, get func(T) U) []U {
-	values := make([]U, len(list))
-	for i, item := range list {
-		values[i] = get(item)
-	}
-	return values
-}

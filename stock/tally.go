@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -101,7 +102,7 @@ func (s *Stock) foldTallies(ctx context.Context) (err error) {
 				return err
 			}
 			more = len(rows) == 10*step
-			if err := query.Delete(ctx, tx, storedTallies, pluck(rows, func(t tallyRow) int64 { return t.id })); err != nil {
+			if err := query.Delete(ctx, tx, storedTallies, slice.Map(rows, func(t tallyRow) int64 { return t.id })); err != nil {
 				return err
 			}
 			return newTallies.Insert(ctx, tx, sums.rows())

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/sim"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/testdb"
 )
 
@@ -171,7 +172,7 @@ func (r *rig) titles() []string {
 	alerts, _, err := r.Recent(r.t.Context(), English, pawl.Page{Limit: pawl.MaxBatch})
 	r.check(err)
 	slices.Reverse(alerts)
-	return pluck(alerts, func(a LoggedAlert) string { return a.Title })
+	return slice.Map(alerts, func(a LoggedAlert) string { return a.Title })
 }
 
 func (r *rig) expect(titles ...string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/input"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // ErrNoDestination is returned by [Service.SendTest] when none is configured.
@@ -51,7 +52,7 @@ func (s *Service) Recent(ctx context.Context, language Language, page pawl.Page)
 		return nil, "", input.Invalid("limit", "must be from 1 to %d", pawl.MaxBatch)
 	}
 	rows, err := logRows.Select(ctx, s.store, "WHERE id < ? ORDER BY id DESC LIMIT ?", before, page.Limit+1)
-	records = pluck(rows, func(r alertRow) LoggedAlert { return s.record(r, language) })
+	records = slice.Map(rows, func(r alertRow) LoggedAlert { return s.record(r, language) })
 	if len(records) > page.Limit {
 		records, next = records[:page.Limit], records[page.Limit-1].ID
 	}

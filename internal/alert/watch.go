@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/standing"
 )
 
@@ -93,7 +94,7 @@ func (l *look) readInbox(ctx context.Context) (err error) {
 	if len(raised) == 0 {
 		return nil
 	}
-	known, err := keyRows.Select(ctx, l.store, "{primary} WHERE name IN (?)", pluck(raised, func(r alertRow) query.Raw { return r.key }))
+	known, err := keyRows.Select(ctx, l.store, "{primary} WHERE name IN (?)", slice.Map(raised, func(r alertRow) query.Raw { return r.key }))
 	quiet := map[query.Raw]bool{}
 	for _, row := range known {
 		quiet[row.key] = row.quietUntil > l.store.Now().UnixMilli()
@@ -167,10 +168,10 @@ func (l *look) planSends(ctx context.Context) error {
 }
 
 func (l *look) write(ctx context.Context, tx *db.Tx) error {
-	if err := query.Delete(ctx, tx, inboxRows, pluck(l.inbox, func(r alertRow) int64 { return r.id })); err != nil {
+	if err := query.Delete(ctx, tx, inboxRows, slice.Map(l.inbox, func(r alertRow) int64 { return r.id })); err != nil {
 		return err
 	}
-	if err := query.Delete(ctx, tx, queueRows, pluck(l.changed, func(r queueRow) string { return r.queue })); err != nil {
+	if err := query.Delete(ctx, tx, queueRows, slice.Map(l.changed, func(r queueRow) string { return r.queue })); err != nil {
 		return err
 	}
 	if err := queueRows.Insert(ctx, tx, l.changed); err != nil {
@@ -205,12 +206,4 @@ func (l *look) writeNews(ctx context.Context, tx *db.Tx) error {
 	last := ids[len(ids)-1]
 	_, err = query.Exec(ctx, tx, "DELETE FROM pawl_alerts WHERE id <= ?", max(last-keptUnsent, min(last-keptAlerts, l.sentThrough)))
 	return err
-}
-
-func pluck[T, U any](items []T, part func(T) U) []U {
-	parts := make([]U, len(items))
-	for i, item := range items {
-		parts[i] = part(item)
-	}
-	return parts
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // MaxGoods is the size in bytes of the largest goods that a person can give.
@@ -179,7 +181,7 @@ func (s *Service) MarkRefunded(ctx context.Context, id string) (Order, error) {
 }
 
 func (o *sheet) hasPayment(status PaymentStatus) bool {
-	return len(matching(o.payments, func(p *payment) bool { return p.status == status })) > 0
+	return len(slice.Filter(o.payments, func(p *payment) bool { return p.status == status })) > 0
 }
 
 // Retry starts again whatever has stopped: fulfilment, a refund, or a stalled job.

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 	"github.com/pawl/pawl/state"
 	"github.com/pawl/pawl/stock"
@@ -132,7 +133,7 @@ func (b *book) open(changes []*change) error {
 		return err
 	}
 	b.at = b.now()
-	known, err := paymentsOf(b.ctx, b.tx, pluck(matching(rows, func(o row) bool { return o.Payments > 0 }), idOf))
+	known, err := paymentsOf(b.ctx, b.tx, slice.Map(slice.Filter(rows, func(o row) bool { return o.Payments > 0 }), idOf))
 	if err != nil {
 		return err
 	}
@@ -144,7 +145,7 @@ func (b *book) open(changes []*change) error {
 			o.payments = append(o.payments, b.payments[p.id])
 		}
 	}
-	if named = matching(named, func(id query.Raw) bool { return b.payments[id] == nil }); len(named) == 0 {
+	if named = slice.Filter(named, func(id query.Raw) bool { return b.payments[id] == nil }); len(named) == 0 {
 		return nil
 	}
 	others, err := selectPayments(b.ctx, b.tx, "{primary} WHERE id IN (?)", named)

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/batch"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -168,7 +169,7 @@ func (s *Service) storeRefusals(ctx context.Context, rows []refusalRow) error {
 // dropEarlierFindings removes the genuine refusals that rows repeat.
 func dropEarlierFindings(ctx context.Context, tx *db.Tx, rows []refusalRow) error {
 	var earlier []int64
-	for _, r := range matching(rows, func(r refusalRow) bool { return r.genuine == 1 }) {
+	for _, r := range slice.Filter(rows, func(r refusalRow) bool { return r.genuine == 1 }) {
 		ids, err := query.Column[int64](ctx, tx, "SELECT id FROM pawl_order_refusals WHERE genuine = 1 AND channel = ? AND step = ? AND reason = ? AND order_id = ?",
 			r.channel, r.step, r.reason, r.orderID)
 		if err != nil {
@@ -193,7 +194,7 @@ func (s *Service) Refusals(ctx context.Context, page pawl.Page) (refusals []Refu
 	if len(rows) > limit {
 		rows, next = rows[:limit], strconv.FormatInt(rows[limit-1].id, 10)
 	}
-	return pluck(rows, func(r refusalRow) Refusal {
+	return slice.Map(rows, func(r refusalRow) Refusal {
 		return Refusal{timeOf(r.at), r.channel, pay.Step(r.step), string(r.reason), string(r.orderID)}
 	}), next, err
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // wire is a fake channel's notification.
@@ -50,7 +51,7 @@ func (c *fakeChannel) enter(id, call string) (unlock func()) {
 }
 
 func (c *fakeChannel) count(id, call string) int {
-	return len(matching(c.calls[id], func(made string) bool { return made == call }))
+	return len(slice.Filter(c.calls[id], func(made string) bool { return made == call }))
 }
 
 // refunded lists the amounts of an order's refunds.

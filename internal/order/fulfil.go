@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *Service) fulfil(ctx context.Context, jobs []*pawl.Job[work]) error {
 		}
 		return nil
 	}
-	changes := pluck(jobs, func(job *pawl.Job[work]) *change { return &change{id: job.Payload.Order, apply: begin} })
+	changes := slice.Map(jobs, func(job *pawl.Job[work]) *change { return &change{id: job.Payload.Order, apply: begin} })
 	for i, err := range s.changes.DoEach(ctx, changes) {
 		if err != nil {
 			jobs[i].Fail(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -146,7 +147,7 @@ func TestWhatFollowsEachAnswer(t *testing.T) {
 	}
 	for _, node := range []*rig{plain, unreachable, again, asking, brief, both} {
 		// A node's orders run side by side, and so share the steps of the clock.
-		own := matching(scripts, func(s script) bool { return s.node == node })
+		own := slice.Filter(scripts, func(s script) bool { return s.node == node })
 		ids, providers := make([]string, len(own)), make([]*upstream, len(own))
 		for i, test := range own {
 			ids[i] = r.order("many", External)
@@ -237,7 +238,7 @@ func TestAlerts(t *testing.T) {
 		r.skip(30 * time.Second)
 		r.skip(30 * time.Second)
 		logged, _, err := r.alerts.Recent(r.ctx, "en", pawl.Page{Limit: 100})
-		return pluck(must(logged, err), func(a alert.LoggedAlert) string { return string(a.Kind) + " " + a.Subject })
+		return slice.Map(must(logged, err), func(a alert.LoggedAlert) string { return string(a.Kind) + " " + a.Subject })
 	}
 	r.equal("alerts", raised(), "[]")
 	r.sell("few", "up", 1)

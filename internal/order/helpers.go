@@ -45,21 +45,3 @@ func isWebAddress(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
-
-func pluck[T, U any](list []T, get func(T) U) []U {
-	values := make([]U, len(list))
-	for i, item := range list {
-		values[i] = get(item)
-	}
-	return values
-}
-
-// matching returns, in a new slice, the items that keep accepts.
-func matching[T any](list []T, keep func(T) bool) (kept []T) {
-	for _, item := range list {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/order/pay"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -88,7 +89,7 @@ func (s *Service) startQueues(ctx context.Context) error {
 	s.queue(closeTask, "", patient).HandleBatch(20, s.closeExpired)
 	s.queue(fulfilTask, "", patient).HandleBatch(fulfilBatch, s.fulfil)
 	s.queue(refundTask, "", pawl.Backoff(12, 15*time.Second, time.Hour)).Handle(s.refund, pawl.Workers(16))
-	for _, name := range parties(watchTask, pluck(s.config.Channels, pay.Channel.Name)) {
+	for _, name := range parties(watchTask, slice.Map(s.config.Channels, pay.Channel.Name)) {
 		// These handlers choose their own gaps, and when to give up.
 		endless := pawl.Backoff(1000, time.Second, time.Minute)
 		s.queue(codeTask, name, endless).Handle(s.codeHandler(), pawl.Workers(channelCalls))
@@ -127,7 +128,7 @@ func (s *Service) noteStall(ctx context.Context, tx *db.Tx, t task, job pawl.Set
 		}
 		return nil
 	}
-	return s.changeTx(ctx, tx, pluck(append(w.Orders, w.Order), func(id string) *change { return &change{id: id, apply: stall} })...)
+	return s.changeTx(ctx, tx, slice.Map(append(w.Orders, w.Order), func(id string) *change { return &change{id: id, apply: stall} })...)
 }
 
 // needs reports whether the order would be stranded without a job for the task.

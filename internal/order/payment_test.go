@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 func TestPayments(t *testing.T) {
@@ -34,12 +35,12 @@ func refusedCallbacks(r *rig) {
 	}
 	r.expect(id, Pending, ProblemUnmatched)
 	refusals, _, err := r.Refusals(r.ctx, pawl.Page{})
-	r.equal("the log", pluck(must(refusals, err), func(f Refusal) string { return string(f.Step) + f.OrderID }),
+	r.equal("the log", slice.Map(must(refusals, err), func(f Refusal) string { return string(f.Step) + f.OrderID }),
 		[]string{"amount" + id, "ordernobody", "signature"})
 	r.clock.Add(refusalWindow.Milliseconds())
 	r.refusedAt(r.notify(pay.Alipay, paidNotice("nobody\x00")), pay.StepOrder)
 	refusals, _, err = r.Refusals(r.ctx, pawl.Page{})
-	r.equal("the log after a replay", pluck(must(refusals, err), func(f Refusal) pay.Step { return f.Step }), "[order amount signature]")
+	r.equal("the log after a replay", slice.Map(must(refusals, err), func(f Refusal) pay.Step { return f.Step }), "[order amount signature]")
 	r.accepted(pay.Alipay, paidNotice(id))
 	must(r.RefundPayment(r.ctx, id, "alipay:short"))
 	r.advance(0)
@@ -93,7 +94,7 @@ func latePayments(r *rig) {
 	r.advance(0)
 	r.expect(a, Fulfilled)
 	r.expect(b, Refunded)
-	r.equal("goods", pluck([]string{other, a, b}, func(id string) string { return must(r.Goods(r.ctx, id)) }), []string{"SECRET-late-0", "SECRET-late-1", ""})
+	r.equal("goods", slice.Map([]string{other, a, b}, func(id string) string { return must(r.Goods(r.ctx, id)) }), []string{"SECRET-late-0", "SECRET-late-1", ""})
 
 	// Closed and paid in one transaction, an order finds the item that it has just freed.
 	r.sell("only", "", 1)
@@ -163,14 +164,14 @@ func cancelsRacePayments(r *rig) {
 func oneReferenceOnTwoNodes(r *rig) {
 	nodes := []*rig{r, r.node()}
 	errs := make([]error, 8)
-	ids := pluck(errs, func(error) string { return r.order("topup", External) })
+	ids := slice.Map(errs, func(error) string { return r.order("topup", External) })
 	var racing sync.WaitGroup
 	for i, id := range ids {
 		racing.Go(func() { _, errs[i] = nodes[i%2].MarkPaid(r.ctx, id, "contested") })
 	}
 	racing.Wait()
-	r.equal("refusals", len(matching(errs, func(err error) bool { return errors.Is(err, ErrReferenceUsed) })), len(ids)-1)
-	r.equal("winners", len(matching(errs, func(err error) bool { return err == nil })), 1)
+	r.equal("refusals", len(slice.Filter(errs, func(err error) bool { return errors.Is(err, ErrReferenceUsed) })), len(ids)-1)
+	r.equal("winners", len(slice.Filter(errs, func(err error) bool { return err == nil })), 1)
 }
 
 var stories = flag.Uint64("stories", 10, "how many orderings of notices to try")
@@ -219,7 +220,7 @@ func noticesInAnyOrder(r *rig, stories uint64) {
 		r.expect(id, status)
 		r.equal(fmt.Sprint("the payments of story ", seed), r.money(id), []string{"extra refunded 990", first})
 		r.equal("Pawl's own refunds", append(r.alipay.refunded(id), r.wechat.refunded(id)...), "[990]")
-		if n := len(matching(must(r.Timeline(r.ctx, id)), func(e Event) bool { return e.Status == Paid })); n > 1 {
+		if n := len(slice.Filter(must(r.Timeline(r.ctx, id)), func(e Event) bool { return e.Status == Paid })); n > 1 {
 			r.t.Fatalf("story %d was paid %d times", seed, n)
 		}
 	}
@@ -271,7 +272,7 @@ func TestReplaysPushNoEvidenceOut(t *testing.T) {
 	for _, n := range []pay.Notice{paidNotice(id), refundNotice(id, "console", pay.RefundDone, 90), paidNotice(id)} {
 		r.accepted(pay.Alipay, n)
 	}
-	r.equal("lines past the limit", pluck(must(r.Timeline(r.ctx, id))[before:], func(e Event) EventKind { return e.Kind }), "[callback refund]")
+	r.equal("lines past the limit", slice.Map(must(r.Timeline(r.ctx, id))[before:], func(e Event) EventKind { return e.Kind }), "[callback refund]")
 }
 
 func TestRefunds(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -169,7 +170,7 @@ func (s *Service) placeAll(ctx context.Context, all []*placing) error {
 				}
 			}
 		}
-		return s.insertOrders(ctx, tx, matching(fresh, func(p *placing) bool { return p.created }))
+		return s.insertOrders(ctx, tx, slice.Filter(fresh, func(p *placing) bool { return p.created }))
 	})
 }
 
@@ -178,7 +179,7 @@ func dropRepeats(ctx context.Context, tx *db.Tx, all []*placing) (fresh []*placi
 	if len(all) == 0 {
 		return nil, nil
 	}
-	rows, err := selectOrders(ctx, tx, "WHERE order_key IN (?)", pluck(all, func(p *placing) query.Raw { return p.key }))
+	rows, err := selectOrders(ctx, tx, "WHERE order_key IN (?)", slice.Map(all, func(p *placing) query.Raw { return p.key }))
 	byKey := make(map[query.Raw]*row, len(rows))
 	for i := range rows {
 		byKey[rows[i].key] = &rows[i]
@@ -195,7 +196,7 @@ func dropRepeats(ctx context.Context, tx *db.Tx, all []*placing) (fresh []*placi
 
 // admit drafts an order for the first good request with each key, and returns those by key.
 func (s *Service) admit(ctx context.Context, tx *db.Tx, fresh []*placing, quota *visitorQuota) (map[query.Raw]*placing, error) {
-	skus := pluck(fresh, func(p *placing) string { return p.SKU })
+	skus := slice.Map(fresh, func(p *placing) string { return p.SKU })
 	slices.Sort(skus)
 	rows, err := productRows.Select(ctx, tx, "WHERE sku IN (?)", slices.Compact(skus))
 	if err != nil {
@@ -260,7 +261,7 @@ func (s *Service) holdItems(ctx context.Context, tx *db.Tx, fresh []*placing) er
 	var unserved []*placing
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
 		buyers := byPool[pool]
-		claims, err := s.stock.Hold(ctx, tx, pool, pluck(buyers, func(p *placing) string { return p.order.id })...)
+		claims, err := s.stock.Hold(ctx, tx, pool, slice.Map(buyers, func(p *placing) string { return p.order.id })...)
 		if err != nil {
 			return err
 		}
@@ -284,7 +285,7 @@ func (s *Service) insertOrders(ctx context.Context, tx *db.Tx, created []*placin
 	}
 	// Nodes take keys in one order, so that double clicks do not deadlock them.
 	slices.SortFunc(created, func(a, b *placing) int { return cmp.Compare(a.key, b.key) })
-	rows := pluck(created, func(p *placing) row { return *p.order })
+	rows := slice.Map(created, func(p *placing) row { return *p.order })
 	n, err := newOrders.InsertMissing(ctx, tx, rows)
 	if err != nil || n < int64(len(rows)) {
 		return cmp.Or(err, errRaced)

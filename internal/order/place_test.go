@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/seal"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/testdb"
 	"github.com/pawl/pawl/state"
 )
@@ -54,7 +55,7 @@ func aSaleFromStartToEnd(r *rig) {
 	}
 	data := `{"sku":"card","amount":990,"pay_with":"alipay","key":"key-1"}`
 	r.equal("notifications", told, []string{"true 1paid" + data, "true 2fulfilled" + data})
-	r.equal("the timeline", pluck(must(r.Timeline(r.ctx, id)), func(e Event) string { return string(e.Kind) + string(e.Status) }),
+	r.equal("the timeline", slice.Map(must(r.Timeline(r.ctx, id)), func(e Event) string { return string(e.Kind) + string(e.Status) }),
 		"[placed callback payment statuspaid statusfulfilled]")
 }
 
@@ -179,7 +180,7 @@ func listing(r *rig) {
 		var listed, exported []string
 		for page := (pawl.Page{Limit: 2}); ; {
 			orders, next, err := r.List(r.ctx, test.filter, page)
-			listed = append(listed, pluck(must(orders, err), func(o Order) string { return o.ID })...)
+			listed = append(listed, slice.Map(must(orders, err), func(o Order) string { return o.ID })...)
 			if page.Cursor = next; next == "" {
 				break
 			}
@@ -227,7 +228,7 @@ func TestABatchHasOneClosingJob(t *testing.T) {
 		all = append(all, &placing{Request: Request{SKU: "card", PayWith: External}, key: query.Raw(fmt.Sprint(shopKey, i%25))})
 	}
 	must(0, r.placeAll(r.ctx, all))
-	r.equal("orders", len(matching(all, func(p *placing) bool { return p.created })), 20)
+	r.equal("orders", len(slice.Filter(all, func(p *placing) bool { return p.created })), 20)
 	r.equal("a double click", all[25].order.id, all[0].order.id)
 	r.is(all[24].refusal, ErrSoldOut)
 	r.equal("jobs", len(r.jobs("pawl.order.close", "")), 1)

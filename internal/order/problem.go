@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/stock"
 )
 
@@ -50,8 +51,8 @@ func about(kind ProblemKind, p *payment) problem {
 
 // solve removes the problems that match, and returns them.
 func (o *sheet) solve(match func(problem) bool) []problem {
-	solved := matching(o.Problems, match)
-	o.Problems = matching(o.Problems, func(p problem) bool { return !match(p) })
+	solved := slice.Filter(o.Problems, match)
+	o.Problems = slice.Filter(o.Problems, func(p problem) bool { return !match(p) })
 	return solved
 }
 
@@ -87,7 +88,7 @@ func (s *Service) lowStock(ctx context.Context) (alerts []alert.Alert, err error
 		return nil, err
 	}
 	pools, err := s.stock.Pools(ctx)
-	for _, pool := range matching(pools, func(p stock.Pool) bool { return p.Low && slices.Contains(onSale, p.Name) }) {
+	for _, pool := range slice.Filter(pools, func(p stock.Pool) bool { return p.Low && slices.Contains(onSale, p.Name) }) {
 		a := alert.Alert{
 			Kind: alert.LowStock, Subject: pool.Name, Path: "/console/pools/" + pool.Name,
 			Key: fmt.Sprint(pool.Name, " ", pool.Free+pool.Held+pool.Sold+pool.Retired, pool.Free == 0), Quiet: 7 * day,

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -138,7 +139,7 @@ func (s *Service) Products(ctx context.Context, page pawl.Page) (products []Prod
 	if len(rows) > limit {
 		rows, next = rows[:limit], rows[limit-1].sku
 	}
-	return pluck(rows, productRow.product), next, err
+	return slice.Map(rows, productRow.product), next, err
 }
 
 // DeleteProduct takes a product off sale.

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // step is how many orders a long read takes at a time.
@@ -42,7 +43,7 @@ type Filter struct {
 // which is empty after the last.
 func (s *Service) List(ctx context.Context, f Filter, page pawl.Page) (orders []Order, next string, err error) {
 	rows, next, err := s.list(ctx, f, page)
-	return pluck(rows, func(o row) Order { return s.view(&o) }), next, err
+	return slice.Map(rows, func(o row) Order { return s.view(&o) }), next, err
 }
 
 func (s *Service) list(ctx context.Context, f Filter, page pawl.Page) (rows []row, next string, err error) {
@@ -119,7 +120,7 @@ func (s *Service) Export(ctx context.Context, f Filter) iter.Seq2[Record, error]
 	return func(yield func(Record, error) bool) {
 		err := s.eachPage(ctx, f, func(rows []row, payments map[string][]paymentRow) error {
 			for i := range rows {
-				if !yield(Record{s.view(&rows[i]), pluck(payments[rows[i].id], paymentRow.view)}, nil) {
+				if !yield(Record{s.view(&rows[i]), slice.Map(payments[rows[i].id], paymentRow.view)}, nil) {
 					return errEnough
 				}
 			}
@@ -139,7 +140,7 @@ func (s *Service) eachPage(ctx context.Context, f Filter, visit func([]row, map[
 		if err != nil {
 			return err
 		}
-		payments, err := paymentsOf(ctx, s.store, pluck(rows, idOf))
+		payments, err := paymentsOf(ctx, s.store, slice.Map(rows, idOf))
 		if err != nil {
 			return err
 		}
@@ -156,7 +157,7 @@ func (s *Service) Payments(ctx context.Context, id string) ([]Payment, error) {
 		return nil, err
 	}
 	payments, err := paymentsOf(ctx, s.store, []string{id})
-	return pluck(payments[id], paymentRow.view), err
+	return slice.Map(payments[id], paymentRow.view), err
 }
 
 // Timeline returns what has happened to an order, oldest first.
@@ -167,7 +168,7 @@ func (s *Service) Timeline(ctx context.Context, id string) ([]Event, error) {
 	}
 	rows, err := eventRows.Select(ctx, s.store, "WHERE order_id = ? ORDER BY line", id)
 	placed := Event{At: timeOf(o.createdAt), Kind: EventPlaced, Detail: fmt.Sprintf("%s for %s yuan, paying with %s", o.sku, pay.FormatYuan(o.amount), o.payWith)}
-	return append([]Event{placed}, pluck(rows, func(e eventRow) Event { return Event{timeOf(e.at), e.kind, e.status, string(e.detail)} })...), err
+	return append([]Event{placed}, slice.Map(rows, func(e eventRow) Event { return Event{timeOf(e.at), e.kind, e.status, string(e.detail)} })...), err
 }
 
 // Goods returns what the buyer got, which is a secret, or "" if nothing was handed over.

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/seal"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/testdb"
 	"github.com/pawl/pawl/stock"
 )
@@ -205,7 +206,7 @@ func (r *rig) paid(sku string) string {
 func (r *rig) expect(id string, status Status, problems ...ProblemKind) Order {
 	r.t.Helper()
 	o := must(r.Get(r.ctx, id))
-	if got := pluck(o.Problems, func(p Problem) ProblemKind { return p.Kind }); o.Status != status || !slices.Equal(got, problems) {
+	if got := slice.Map(o.Problems, func(p Problem) ProblemKind { return p.Kind }); o.Status != status || !slices.Equal(got, problems) {
 		r.t.Fatalf("the order is %s with problems %v, want %s with %v\n%+v", o.Status, got, status, problems, must(r.Timeline(r.ctx, id)))
 	}
 	return o
@@ -243,7 +244,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 // money describes each payment as "role status refunded".
 func (r *rig) money(id string) []string {
-	described := pluck(must(r.Payments(r.ctx, id)), func(p Payment) string { return fmt.Sprint(p.Role, " ", p.Status, " ", p.Refunded) })
+	described := slice.Map(must(r.Payments(r.ctx, id)), func(p Payment) string { return fmt.Sprint(p.Role, " ", p.Status, " ", p.Refunded) })
 	slices.Sort(described)
 	return described
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/schema"
 	"github.com/pawl/pawl/internal/seal"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/state"
 	"github.com/pawl/pawl/stock"
 )
@@ -70,7 +71,7 @@ func statusMachine(notify string) state.Definition {
 	}
 	edges := map[string][]string{}
 	for from, to := range steps {
-		edges[string(from)] = pluck(to, func(s Status) string { return string(s) })
+		edges[string(from)] = slice.Map(to, func(s Status) string { return string(s) })
 	}
 	return state.Definition{
 		Name: "pawl.orders", Edges: edges, NoSkip: true, Notify: notify,
@@ -131,7 +132,7 @@ func (s *Service) WaysToPay() []string {
 	if len(s.config.Channels) == 0 {
 		return []string{External}
 	}
-	return pluck(s.config.Channels, pay.Channel.Name)
+	return slice.Map(s.config.Channels, pay.Channel.Name)
 }
 
 // Providers returns the names of the configured providers, sorted.

@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/order/pay"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 func TestAPaymentWithNoCallbackIsFound(t *testing.T) {
@@ -166,7 +167,7 @@ func TestOperatorsActOnJobs(t *testing.T) {
 
 func TestOrdersPlacedTogetherShareAJobForTheirCodes(t *testing.T) {
 	r := onSQLite(t, onlyAlipay)
-	all := pluck([]string{"a", "b", "c"}, func(key string) *placing {
+	all := slice.Map([]string{"a", "b", "c"}, func(key string) *placing {
 		return &placing{Request: Request{SKU: "card"}, key: query.Raw(shopKey + key)}
 	})
 	must(0, r.placeAll(r.ctx, all))

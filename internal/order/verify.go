@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/stock"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) verifyOrders(ctx context.Context, r *Report) error {
 			return err
 		}
 		return s.underLock(ctx, r, suspects, func(tx *db.Tx, rows []row) ([]Fault, error) {
-			payments, err := paymentsOf(ctx, tx, pluck(rows, idOf))
+			payments, err := paymentsOf(ctx, tx, slice.Map(rows, idOf))
 			if err != nil {
 				return nil, err
 			}
@@ -79,7 +80,7 @@ func (s *Service) verifyOrders(ctx context.Context, r *Report) error {
 
 // underLock reports the faults that find sees while the suspects' orders cannot change.
 func (s *Service) underLock(ctx context.Context, r *Report, suspects []Fault, find func(*db.Tx, []row) ([]Fault, error)) error {
-	ids := slices.Compact(slices.Sorted(slices.Values(pluck(suspects, func(f Fault) string { return f.OrderID }))))
+	ids := slices.Compact(slices.Sorted(slices.Values(slice.Map(suspects, func(f Fault) string { return f.OrderID }))))
 	var faults []Fault
 	err := s.store.Tx(ctx, func(tx *db.Tx) error {
 		rows, err := selectOrders(ctx, tx, "{primary} WHERE id IN (?) ORDER BY id {lock}", ids)
@@ -95,7 +96,7 @@ func (s *Service) underLock(ctx context.Context, r *Report, suspects []Fault, fi
 }
 
 func (s *Service) faultsOf(ctx context.Context, on query.On, rows []row, payments map[string][]paymentRow) (faults []Fault, err error) {
-	items, err := s.stock.Get(ctx, pluck(rows, func(o row) int64 { return o.item })...)
+	items, err := s.stock.Get(ctx, slice.Map(rows, func(o row) int64 { return o.item })...)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +104,7 @@ func (s *Service) faultsOf(ctx context.Context, on query.On, rows []row, payment
 	for _, item := range items {
 		byID[item.ID] = item
 	}
-	listed, err := countBy(ctx, on, "pawl_order_troubles", "order_id", pluck(rows, idOf))
+	listed, err := countBy(ctx, on, "pawl_order_troubles", "order_id", slice.Map(rows, idOf))
 	for i := range rows {
 		o := &rows[i]
 		details := append(o.moneyFaults(payments[o.id]), o.itemFaults(byID[o.item])...)
@@ -185,14 +186,14 @@ func (s *Service) verifyItems(ctx context.Context, r *Report) error {
 }
 
 func (s *Service) verifyOwners(ctx context.Context, r *Report, items []stock.Item) error {
-	rows, err := selectOrders(ctx, s.store, "{primary} WHERE id IN (?)", pluck(items, func(item stock.Item) string { return item.Owner }))
+	rows, err := selectOrders(ctx, s.store, "{primary} WHERE id IN (?)", slice.Map(items, func(item stock.Item) string { return item.Owner }))
 	suspects := strayItems(items, rows)
 	if err != nil || len(suspects) == 0 {
 		return err
 	}
 	return s.underLock(ctx, r, suspects, func(_ *db.Tx, rows []row) ([]Fault, error) {
-		now, err := s.stock.Get(ctx, pluck(items, func(item stock.Item) int64 { return item.ID })...)
-		return strayItems(matching(now, func(item stock.Item) bool {
+		now, err := s.stock.Get(ctx, slice.Map(items, func(item stock.Item) int64 { return item.ID })...)
+		return strayItems(slice.Filter(now, func(item stock.Item) bool {
 			return slices.ContainsFunc(suspects, func(f Fault) bool { return f.OrderID == item.Owner })
 		}), rows), err
 	})

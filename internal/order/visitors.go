@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/stock"
 )
 
@@ -41,7 +42,7 @@ func (s *Service) takeVisitorsTurn(ctx context.Context, tx *db.Tx, all []*placin
 	if err := turnRows.Upsert(ctx, tx, []turnRow{{1, s.now()}}, 1, "taken_at = new.taken_at"); err != nil {
 		return nil, err
 	}
-	unpaid, err := countBy(ctx, tx, "pawl_order_visitors", "address", pluck(all, func(p *placing) string { return p.address }))
+	unpaid, err := countBy(ctx, tx, "pawl_order_visitors", "address", slice.Map(all, func(p *placing) string { return p.address }))
 	return &visitorQuota{perAddress: int64(s.config.UnpaidPerClient), unpaid: unpaid, free: map[string]int64{}}, err
 }
 
@@ -98,7 +99,7 @@ func addVisitors(ctx context.Context, tx *db.Tx, created []*placing) error {
 	if created[0].address == "" {
 		return nil
 	}
-	return visitorRows.Insert(ctx, tx, pluck(created, func(p *placing) visitorRow { return visitorRow{p.order.id, p.address, p.order.pool} }))
+	return visitorRows.Insert(ctx, tx, slice.Map(created, func(p *placing) visitorRow { return visitorRow{p.order.id, p.address, p.order.pool} }))
 }
 
 // countBy counts a table's rows that have each of values in a column.
