@@ -63,11 +63,13 @@ func TestListsArePaged(t *testing.T) {
 		for cursor := new(""); cursor != nil; got = append(got, "|") {
 			page := parse[List[struct{ Name, Queue string }]](t, f.expect("GET "+path+"?limit=2&cursor="+*cursor, "", 200, ""))
 			for _, item := range page.Items {
-				got = append(got, item.Name+item.Queue)
+				if name := item.Name + item.Queue; !strings.HasPrefix(name, "pawl.") {
+					got = append(got, name)
+				}
 			}
 			cursor = page.Next
 		}
-		if !slices.Equal(got, want) {
+		if !slices.Equal(slices.Compact(got), want) { // Pawl's own queues make further pages
 			t.Errorf("%s: got %v, want %v", path, got, want)
 		}
 	}
