@@ -28,6 +28,11 @@ func bench(ctx context.Context) (err error) {
 		signal.Reset()
 		return serveBare(size)
 	}
+	if plan := os.Getenv(eventVariable); plan != "" {
+		signal.Reset()
+		return serveEvents(ctx, plan)
+	}
+	defer removePawl()
 	opts, err := parseOptions()
 	if err != nil {
 		return err
