@@ -17,6 +17,7 @@ func (n *node) openConsole() {
 	pages.WatchWebhooks(n.webhookQueues())
 	pages.ShowStatuses(n.api.Machines)
 	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
+	pages.ShowEvents(n.events)
 	pages.ShowArticles(n.api.Articles)
 	pages.ShowOrders(n.orders, n.stock, cmp.Or(n.config.Public.URL, n.ownURL))
 	pages.ShowAlerts(n.alerts)

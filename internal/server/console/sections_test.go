@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	tracking "github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/testbrowser"
 	"github.com/pawl/pawl/lock"
 	"github.com/pawl/pawl/state"
@@ -15,6 +16,7 @@ import (
 var features = map[string]func(*site){
 	"ShowAlerts":   func(s *site) { addAlerts(s) },
 	"ShowArticles": func(s *site) { addArticles(s) },
+	"ShowEvents":   func(s *site) { addEvents(s, tracking.Topic{Name: "1"}) },
 	"ShowLocks":    func(s *site) { s.ShowLocks(must(lock.New(s.t.Context(), s.Engine.Store())), false) },
 	"ShowOrders":   func(s *site) { addShop(s) },
 	"ShowStatuses": func(s *site) {
