@@ -42,7 +42,7 @@ func (d *dispatcher) handleBad(ctx context.Context, jobs []*job) error {
 		if err == nil {
 			continue
 		}
-		switch outage, permanent := d.judge(ctx, err); {
+		switch permanent, outage := d.judge(ctx, err); {
 		case outage != nil:
 			return outage
 		case permanent:

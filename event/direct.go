@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -75,13 +76,13 @@ func (in *intake) writeDirect(ctx context.Context, tx *db.Tx) error {
 func (in *intake) writeWithin(ctx context.Context, tx *db.Tx, limit time.Duration, sink Sink, parcels ...*parcel) error {
 	events := parcels[0].events
 	if len(parcels) > 1 {
-		events = slices.Concat(pluck(parcels, func(p *parcel) []Event { return p.events })...)
+		events = slices.Concat(slice.Map(parcels, func(p *parcel) []Event { return p.events })...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit+2*timeFor(events))
 	defer cancel()
 	err := guarded(func() error { return sink.Write(ctx, tx, events) })
 	if err != nil {
-		in.suspects = pluck(parcels, func(p *parcel) *topic { return p.topic })
+		in.suspects = slice.Map(parcels, func(p *parcel) *topic { return p.topic })
 	}
 	return err
 }

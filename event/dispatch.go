@@ -3,6 +3,7 @@ package event
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -137,9 +138,13 @@ func (d *dispatcher) deliver(ctx context.Context, events []Event, inBacklog bool
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return commit(func(ctx context.Context, tx *db.Tx) error {
+	var overdue bool
+	err = commit(func(ctx context.Context, tx *db.Tx) error {
 		began := time.Now()
-		if err := writeAll(ctx, tx, writes); err != nil {
+		limited, cancel := context.WithTimeout(ctx, d.writeLimit())
+		defer cancel()
+		if err := writeAll(limited, tx, writes); err != nil {
+			overdue = limited.Err() != nil
 			return err
 		}
 		now := d.now()
@@ -152,6 +157,18 @@ func (d *dispatcher) deliver(ctx context.Context, events []Event, inBacklog bool
 		}
 		return d.tally(ctx, tx, t)
 	})
+	if overdue { // which is no outage: half as many may be in time
+		return fmt.Errorf("writing the batch took more than %v", d.writeLimit())
+	}
+	return err
+}
+
+// writeLimit is short on SQLite, where everything else waits for the one writer.
+func (h *Hub) writeLimit() time.Duration {
+	if h.store.Backend().Kind == backend.SQLite {
+		return 5 * time.Second
+	}
+	return time.Minute
 }
 
 // writeAll does not wait long for a lock, so that a locked table keeps no connection.
@@ -170,20 +187,20 @@ func writeAll(ctx context.Context, tx *db.Tx, writes []write) error {
 }
 
 // judge reads a failure. outage is the verdict for a job if no event is to blame.
-func (d *dispatcher) judge(ctx context.Context, err error) (outage error, permanent bool) {
+func (d *dispatcher) judge(ctx context.Context, err error) (permanent bool, outage error) {
 	var steering system.Steering
 	if steered, ok := errors.AsType[system.Steered](err); ok {
 		steering = steered.Steering()
 	}
 	switch {
 	case ctx.Err() != nil:
-		return context.Cause(ctx), false
+		return false, context.Cause(ctx)
 	case steering.Later:
-		return pawl.Unavailable(max(steering.Wait, steering.Until.Sub(d.store.Now())), err), false
+		return false, pawl.Unavailable(max(steering.Wait, steering.Until.Sub(d.store.Now())), err)
 	case !steering.Permanent && (backend.Passing(err) || errors.Is(err, pawl.ErrLeaseLost)):
-		return pawl.Unavailable(time.Second, err), false
+		return false, pawl.Unavailable(time.Second, err)
 	}
-	return nil, steering.Permanent
+	return steering.Permanent, nil
 }
 
 // readQueues returns the engine's queues by name.

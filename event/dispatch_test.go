@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/testdb"
 )
@@ -186,6 +187,22 @@ func TestPermanentAndUndecodableEventsDieAtOnce(t *testing.T) {
 	n.add(append(numbered("a", 0, 20), event.Event{Topic: "a", Params: []byte(`"text"`)})...)
 	n.advance(time.Second)
 	n.expect("a", standing{dead: 21})
+}
+
+func TestABatchThatTakesTooLongIsHalved(t *testing.T) {
+	n := onSQLite(t).with(handled)
+	n.ok(event.Handle(n.Hub, "a", func(_ context.Context, batch *event.Batch[int]) error {
+		batch.OnDone(func(ctx context.Context, _ *db.Tx) error {
+			if len(batch.Events) > 5 {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})
+		return nil
+	}))
+	n.add(numbered("a", 0, 10)...)
+	n.advance(time.Second)
+	n.expect("a", standing{delivered: 10})
 }
 
 func TestAnEventKeepsItsKey(t *testing.T) {

@@ -26,7 +26,8 @@ type Batch[T any] struct {
 // OnDone has fn run in the transaction that takes the batch out of the buffer,
 // if the handler succeeds. What fn writes therefore happens exactly once, and an
 // error from it fails the batch. It may be run again after a rollback, so it must
-// make no outside calls, and return every error from tx.
+// make no outside calls, and return every error from tx. Its context ends after
+// a minute, or after 5 seconds on SQLite.
 func (b *Batch[T]) OnDone(fn func(ctx context.Context, tx *db.Tx) error) {
 	b.onDone = append(b.onDone, fn)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // idMemory is how long a topic remembers an event's id.
@@ -86,7 +87,7 @@ func (s *idSet) release(keep int) {
 
 func (s *idSet) store(ctx context.Context, tx *db.Tx, now int64) error {
 	slices.Sort(s.fresh)
-	stored, err := idRows.InsertMissing(ctx, tx, pluck(s.fresh, func(d digest) idRow { return idRow{d, now} }))
+	stored, err := idRows.InsertMissing(ctx, tx, slice.Map(s.fresh, func(d digest) idRow { return idRow{d, now} }))
 	if err == nil && stored < int64(len(s.fresh)) {
 		return errRaced
 	}

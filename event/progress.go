@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // chunk is a claimed job of a topic's queue. Batches need not end where chunks
@@ -55,7 +56,7 @@ func (it *item) event() Event {
 
 // openChunks returns jobs as chunks, and the events that they still have.
 func (d *dispatcher) openChunks(ctx context.Context, jobs []*job) (chunks []*chunk, items []*item, err error) {
-	chunks = pluck(jobs, func(j *job) *chunk { return &chunk{job: j, gone: make(bitmap, (len(j.Payload.Events)+7)/8)} })
+	chunks = slice.Map(jobs, func(j *job) *chunk { return &chunk{job: j, gone: make(bitmap, (len(j.Payload.Events)+7)/8)} })
 	if err := d.recall(ctx, chunks); err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -39,7 +40,7 @@ var rejectRows = query.NewTable("pawl_event_rejects", "at, source, reason, body"
 // node stores no more than that in 2 seconds.
 func (h *Hub) KeepRejects(ctx context.Context, rejects ...Reject) error {
 	now := h.now()
-	rows := pluck(rejects[:h.rejects.take(now, len(rejects))], func(r Reject) rejectRow {
+	rows := slice.Map(rejects[:h.rejects.take(now, len(rejects))], func(r Reject) rejectRow {
 		return rejectRow{now, []byte(cut(r.Source, maxReason)), []byte(cut(r.Reason, maxReason)), []byte(cut(r.Body, maxBody))}
 	})
 	if len(rows) == 0 {
@@ -57,7 +58,7 @@ func (h *Hub) Rejects(ctx context.Context, limit int) ([]Reject, error) {
 		return nil, err
 	}
 	rows, err := rejectRows.Select(ctx, h.store, "ORDER BY id DESC LIMIT ?", limit)
-	return pluck(rows, func(r rejectRow) Reject {
+	return slice.Map(rows, func(r rejectRow) Reject {
 		return Reject{timeOf(r.at), string(r.source), string(r.reason), string(r.body)}
 	}), err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -116,7 +117,7 @@ func (r *round) try(ctx context.Context, items []*item) bool {
 	slices.SortFunc(items, func(a, b *item) int {
 		return cmp.Or(cmp.Compare(a.chunk.ID, b.chunk.ID), cmp.Compare(a.index, b.index))
 	})
-	err := r.deliver(ctx, pluck(items, (*item).event), true, func(fn write) error { return r.takeOut(ctx, items, fn) })
+	err := r.deliver(ctx, slice.Map(items, (*item).event), true, func(fn write) error { return r.takeOut(ctx, items, fn) })
 	if err != nil {
 		return r.failed(ctx, items, err)
 	}
@@ -134,7 +135,7 @@ func (r *round) try(ctx context.Context, items []*item) bool {
 }
 
 func (r *round) failed(ctx context.Context, items []*item, err error) (final bool) {
-	outage, permanent := r.judge(ctx, err)
+	permanent, outage := r.judge(ctx, err)
 	if r.cause, r.stop = err, outage; outage != nil || len(items) > 1 {
 		return outage != nil
 	}

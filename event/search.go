@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // tailReach is how far back [Hub.Tail] looks, since no index has a topic in the order of storing.
@@ -65,7 +66,7 @@ func (h *Hub) writeOwn(ctx context.Context, tx *db.Tx, events []Event) error {
 		text = append(text, s...)
 		return text[len(text)-len(s):]
 	}
-	return newEvents.Insert(ctx, tx, pluck(events, func(e Event) eventRow {
+	return newEvents.Insert(ctx, tx, slice.Map(events, func(e Event) eventRow {
 		return eventRow{at: e.Time.UnixMilli(), storedAt: now, topic: e.Topic, userID: orNull(e.UserID), eventID: orNull(e.ID), params: e.Params}
 	}))
 }
@@ -120,7 +121,7 @@ func (h *Hub) Search(ctx context.Context, filter Filter, page pawl.Page) (events
 		if err != nil {
 			return nil, "", err
 		}
-		filters = pluck(slices.Collect(maps.Keys(totals)), func(topic string) Filter { return Filter{Topic: topic} })
+		filters = slice.Map(slices.Collect(maps.Keys(totals)), func(topic string) Filter { return Filter{Topic: topic} })
 	}
 	var found []position
 	for _, f := range filters {
@@ -143,9 +144,9 @@ func (h *Hub) Search(ctx context.Context, filter Filter, page pawl.Page) (events
 	if len(found) > limit {
 		found, next = found[:limit], fmt.Sprintf("%d-%d", found[limit-1].at, found[limit-1].seq)
 	}
-	rows, err := storedEvents.Select(ctx, h.store, "{primary} WHERE id IN (?)", pluck(found, func(p position) int64 { return p.seq }))
+	rows, err := storedEvents.Select(ctx, h.store, "{primary} WHERE id IN (?)", slice.Map(found, func(p position) int64 { return p.seq }))
 	slices.SortFunc(rows, func(a, b eventRow) int { return latestFirst(position{a.at, a.seq}, position{b.at, b.seq}) })
-	return pluck(rows, eventRow.stored), next, err
+	return slice.Map(rows, eventRow.stored), next, err
 }
 
 // Tail returns up to limit of the last 100,000 events that were stored, those
@@ -164,7 +165,7 @@ func (h *Hub) Tail(ctx context.Context, filter Filter, after int64, limit int) (
 	// The CASE keeps every planner on the primary key.
 	rows, err := query.Select(ctx, h.store, storedEvents.Fields, "SELECT "+storedEvents.Columns()+" FROM pawl_events {primary} WHERE id > ? AND (CASE WHEN "+
 		match+" THEN 1 ELSE 0 END) > 0 ORDER BY id DESC LIMIT ?", slices.Concat([]any{max(after, newest-tailReach)}, args, []any{limit})...)
-	return pluck(rows, eventRow.stored), err
+	return slice.Map(rows, eventRow.stored), err
 }
 
 // checkSearch gives the filter its topic's name, and returns the limit with its default.

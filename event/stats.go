@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // TopicStats is a topic's counts, across all nodes and for all time.
@@ -60,9 +61,9 @@ func (h *Hub) Stats(ctx context.Context) ([]TopicStats, error) {
 	}
 	outside := h.outsideBacklog(ctx)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(totals)), maps.Keys(outside))
-	names = append(names, pluck(h.topics.all(), func(t *topic) string { return t.Name })...)
+	names = append(names, slice.Map(h.topics.all(), func(t *topic) string { return t.Name })...)
 	slices.Sort(names)
-	return pluck(slices.Compact(names), func(name string) TopicStats {
+	return slice.Map(slices.Compact(names), func(name string) TopicStats {
 		total, bad := totals[name], queues[badQueueOf(name)]
 		s := TopicStats{
 			Name: name, Received: total.received, Repeats: total.repeats, Delivered: total.delivered, Backlog: outside[name],
@@ -134,7 +135,7 @@ func (h *Hub) History(ctx context.Context, period time.Duration) ([]Minute, erro
 			sums[key] = sums[key].plus(row)
 		}
 	}
-	return pluck(inOrder(sums), func(t tally) Minute { return Minute{timeOf(t.at), t.topic, t.received, t.delivered} }), err
+	return slice.Map(inOrder(sums), func(t tally) Minute { return Minute{timeOf(t.at), t.topic, t.received, t.delivered} }), err
 }
 
 // Counters is what this process has done since the hub was made, for metrics.

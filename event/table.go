@@ -7,16 +7,23 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/usertable"
 )
 
-// tableRest is how long a table that takes nothing is left alone.
-const tableRest = time.Second
+const (
+	// tableRest is how long a table that takes nothing is left alone.
+	tableRest = time.Second
+	// keyRoom holds any [Event.Key].
+	keyRoom = 100
+)
 
 // Table describes a table of yours that gets a row for each event.
 type Table struct {
@@ -109,11 +116,14 @@ func (t Table) open(ctx context.Context, own *db.Store) (s *tableSink, err error
 		return nil, err
 	}
 	key, err := described.Column(s.mapping.keyColumn)
-	if err == nil && (key.Class != usertable.Text || !key.Indexed) {
-		err = fmt.Errorf("the column %s of %s has the events' keys, so it must be text with a unique index", key.Name, t.Name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := key.Canonical(strings.Repeat("k", keyRoom)); err != nil || key.Class != usertable.Text || !key.Indexed {
+		return nil, fmt.Errorf("the column %s of %s has the events' keys, so it must hold %d characters, and have a unique index", key.Name, t.Name, keyRoom)
 	}
 	s.findKeys = "SELECT " + key.Text() + " FROM " + described.SQL + " WHERE " + key.In()
-	return s, err
+	return s, nil
 }
 
 func (s *tableSink) String() string { return "table " + s.name }
@@ -130,14 +140,20 @@ func (s *tableSink) insert(ctx context.Context, tx *db.Tx, events []Event) error
 // send writes to another database.
 func (s *tableSink) send(ctx context.Context, events []Event) error {
 	var missing []Event
+	var committing bool
 	err := s.store.Tx(ctx, func(tx *db.Tx) error {
 		return query.Impatiently(ctx, tx, func() (err error) {
 			if missing, err = s.withoutRows(ctx, tx, events); err != nil {
 				return err
 			}
-			return s.insert(ctx, tx, missing)
+			err = s.insert(ctx, tx, missing)
+			committing = err == nil
+			return err
 		})
 	})
+	if committing && !backend.Passing(err) {
+		return err // as of a deferred constraint: the hub finds out which event breaks it
+	}
 	if errors.Is(err, usertable.ErrMisfit) {
 		// An attempt that lost its lease may just have committed the same keys.
 		if still, failed := s.withoutRows(ctx, s.store, missing); failed != nil || len(still) < len(missing) {
@@ -152,7 +168,7 @@ func (s *tableSink) withoutRows(ctx context.Context, on query.On, events []Event
 	if s.findKeys == "" {
 		return events, nil
 	}
-	found, err := query.Column[string](ctx, on, s.findKeys, pluck(events, func(e Event) string { return e.Key }))
+	found, err := query.Column[string](ctx, on, s.findKeys, slice.Map(events, func(e Event) string { return e.Key }))
 	slices.Sort(found)
 	return slices.DeleteFunc(slices.Clone(events), func(e Event) bool {
 		_, has := slices.BinarySearch(found, e.Key)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -129,7 +130,7 @@ func inOrder(sums map[minuteKey]tally) []tally {
 	keys := slices.SortedFunc(maps.Keys(sums), func(a, b minuteKey) int {
 		return cmp.Or(cmp.Compare(a.at, b.at), strings.Compare(a.topic, b.topic))
 	})
-	return pluck(keys, func(key minuteKey) tally {
+	return slice.Map(keys, func(key minuteKey) tally {
 		sum := sums[key]
 		sum.at = key.at
 		return sum
@@ -152,7 +153,7 @@ func (h *Hub) foldTallies(ctx context.Context) (next int64, err error) {
 				sums[key] = sums[key].plus(row)
 			}
 		}
-		if err := query.Delete(ctx, tx, storedTallies, pluck(rows, func(t tally) int64 { return t.serial })); err != nil {
+		if err := query.Delete(ctx, tx, storedTallies, slice.Map(rows, func(t tally) int64 { return t.serial })); err != nil {
 			return err
 		}
 		if _, err := query.Exec(ctx, tx, "DELETE FROM pawl_event_rollups WHERE at > ? AND at < ?",

@@ -53,7 +53,7 @@ type Batcher[T Item] struct {
 
 type call[T Item] struct {
 	item  T
-	rows  int // what it added to the Batcher's
+	rows  int         // what it added to the Batcher's
 	taken atomic.Bool // by a batch, or by a caller who gives up first
 	err   error
 	done  chan struct{} // or else
