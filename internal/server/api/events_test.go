@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/pawl/pawl"
@@ -99,18 +98,16 @@ func TestAFullTopicStoresNothingOfARequest(t *testing.T) {
 	f.expect("GET /v1/events/topics", "", 200, `"backlog":2,"buffer_limit":2`)
 }
 
-func TestGzipBombsAreRefusedWithinTheBudget(t *testing.T) {
+func TestGzipBombsAreRefusedInLittleMemory(t *testing.T) {
 	f := withTopics(t)
-	bomb := strings.Repeat(deflate(t, strings.Repeat(" ", 1<<20)), 1024)
-	f.check(exchange{request: addEvents, body: bomb, header: gzipped, status: 413, has: "inflates past"})
-
-	f.capacity.bytes.shrink(8 << 20)
-	var senders sync.WaitGroup
-	for range 4 {
-		senders.Go(func() {
-			f.check(exchange{request: addEvents, body: bomb[:len(bomb)/32], header: gzipped, status: 429, has: "bytes of bodies"})
-		})
-	}
-	senders.Wait()
+	mebibyte := deflate(t, strings.Repeat(" ", 1<<20))
+	padded := func(n int) string { return strings.Repeat(mebibyte, n) + deflate(t, `{"topic":"login","params":1}`) }
+	f.capacity.bytes.shrink(8 << 20) // of which a key has half
+	f.check(
+		exchange{request: addEvents, body: padded(1024), header: gzipped, status: 413, has: "inflates past"},
+		exchange{request: addEvents, body: padded(5), header: gzipped, status: 429, has: "bytes of bodies"},
+		exchange{request: addEvents, body: padded(2) + "junk", header: gzipped, status: 400, has: "not valid gzip"},
+		exchange{request: addEvents, body: padded(2), header: gzipped, status: 202, has: `"accepted":1`},
+	)
 	eventually(t, func() bool { return f.capacity.bytes.inUse() == 0 })
 }

@@ -3,10 +3,14 @@ package api
 import (
 	"bytes"
 	"compress/gzip"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
 )
+
+// A body that inflates to more than inflatedAtOnce is measured first, so that a bomb takes no more memory than that.
+const inflatedAtOnce = 1 << 20
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
@@ -27,9 +31,24 @@ func (c *call) inflate(body []byte, limit int) ([]byte, error) {
 	if err := reader.Reset(source); err != nil {
 		return nil, broken(err)
 	}
-	text, err := c.readUpTo(reader, limit+1, len(body), broken)
-	if len(text) > limit {
+	text, err := c.readUpTo(reader, min(limit, inflatedAtOnce)+1, len(body), broken)
+	if err != nil || len(text) <= min(limit, inflatedAtOnce) {
+		return text, err
+	}
+	rest, err := io.Copy(io.Discard, io.LimitReader(reader, int64(limit+1-len(text))))
+	size := len(text) + int(rest)
+	if size > limit {
 		return nil, refusal(http.StatusRequestEntityTooLarge, "the body inflates past its limit of %d bytes", limit)
+	} else if err != nil {
+		return nil, broken(err)
+	}
+	if err := c.holdMemory(len(body) + size); err != nil {
+		return nil, err
+	}
+	source.Reset(body)
+	text = make([]byte, size)
+	if err = reader.Reset(source); err == nil {
+		_, err = io.ReadFull(reader, text)
 	}
 	return text, err
 }

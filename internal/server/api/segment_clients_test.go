@@ -123,7 +123,7 @@ func TestNodeClient(t *testing.T) {
 }
 
 // browserPage can reach no host but the test's.
-const browserPage = `<!doctype html><meta http-equiv="Content-Security-Policy" content="connect-src http://127.0.0.1:*">
+const browserPage = `<!doctype html><meta http-equiv="Content-Security-Policy" content="default-src http://127.0.0.1:* data:">
 <link rel="icon" href="data:,"><script src="/umd/index.js"></script>`
 
 func TestBrowser(t *testing.T) {
@@ -147,8 +147,8 @@ func TestBrowser(t *testing.T) {
 	})
 	return (await answer.json()).accepted === 1`)
 	run(`const [analytics] = await AnalyticsNext.AnalyticsBrowser.load({
-		writeKey, cdnURL: location.origin,
-		cdnSettings: {integrations: {"Segment.io": {apiKey: writeKey, apiHost: new URL(pawl).host + "/v1", protocol: "http"}}, metrics: {sampleRate: 0, host: location.host}},
+		writeKey,
+		cdnSettings: {integrations: {"Segment.io": {apiKey: writeKey, apiHost: new URL(pawl).host + "/v1", protocol: "http"}}, metrics: {sampleRate: 0}},
 	})
 	await analytics.track("Signed Up", {plan: "pro"})
 	return true`)
