@@ -182,7 +182,7 @@ func (n *node) assemble(ctx context.Context) error {
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
 		Stock: n.stock, Orders: n.orders, Alerts: n.alerts, Proxies: n.config.Public.Networks(),
-		Events: n.events,
+		Events: n.events, Segment: n.segmentOptions(),
 	})
 	n.openConsole()
 	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())
