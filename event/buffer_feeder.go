@@ -100,8 +100,7 @@ func (h *Hub) openBuffer(ctx context.Context, config Config) error {
 		log.Error("events may be left in the Redis buffer, which this node does not have: give it that Redis again until they are fed in")
 		return nil
 	case outside == nil:
-		_, err := h.client.CancelAll(ctx, pawl.Filter{Queue: system.Prefix + feedQueue}, nil)
-		return err
+		return h.cancelFeeding(ctx)
 	}
 	h.feeder = &feeder{Hub: h, outside: outside, name: row.name, former: config.Buffer == nil}
 	if config.Buffer != nil {
@@ -109,6 +108,16 @@ func (h *Hub) openBuffer(ctx context.Context, config Config) error {
 		h.buffer.appends = batch.New(h.buffer.appendAll)
 	}
 	return h.feeder.start(ctx)
+}
+
+// cancelFeeding removes a job that no node would take, and that would be reported as late.
+func (h *Hub) cancelFeeding(ctx context.Context) error {
+	for _, state := range []pawl.State{pawl.Running, pawl.Waiting, pawl.Ready} {
+		if _, err := h.client.CancelAll(ctx, pawl.Filter{Queue: system.Prefix + feedQueue, State: state}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *feeder) start(ctx context.Context) error {

@@ -22,7 +22,7 @@ const (
 	// tableRest is how long a table that takes nothing is left alone.
 	tableRest = time.Second
 	// keyRoom holds any [Event.Key].
-	keyRoom = 100
+	keyRoom = 64
 )
 
 // Table describes a table of yours that gets a row for each event.

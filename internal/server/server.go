@@ -199,7 +199,11 @@ func (n *node) openKeys(ctx context.Context, store *db.Store) (_ *apikey.Store, 
 	if len(secret) < shortest {
 		n.Log.Warn(fmt.Sprintf("the admin key is easy to guess: give it at least %d random characters", shortest))
 	}
-	return apikey.Open(ctx, store, secret)
+	keys, err := apikey.Open(ctx, store, secret)
+	if err == nil && n.config.Events.InRedis() {
+		err = keys.Memorize(ctx)
+	}
+	return keys, err
 }
 
 // declare stores the file's queues and schedules, as a caller of the API would.

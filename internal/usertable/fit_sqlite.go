@@ -35,7 +35,7 @@ func (c Column) sqliteFitter(zone *time.Location) fitter {
 			}
 			return d.text(zone), nil
 		}
-	case has("real", "floa", "doub"):
+	case has("real", "float", "double"):
 		return floatFitter(64, 0, 0)
 	case has("bool"):
 		return fitBool

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,15 +17,7 @@ import (
 
 // ErrMisfit marks an insert that failed for what is in its rows. Any other
 // error is the table's or the database's, and the same rows may go in later.
-var ErrMisfit = errors.New("a value does not fit the table")
-
-// Misfits is an [ErrMisfit] that knows its rows, by their indexes. Nothing was sent to the database.
-type Misfits map[int]error
-
-// Error is that of the first row.
-func (m Misfits) Error() string { return m[slices.Min(slices.Collect(maps.Keys(m)))].Error() }
-
-func (m Misfits) Unwrap() error { return ErrMisfit }
+var ErrMisfit = errors.New("a row does not fit")
 
 const (
 	// planLife is how long a change to a table can go unseen, if it fails no insert.
@@ -140,7 +131,7 @@ func (in *Inserter) Verify(ctx context.Context) error {
 }
 
 // Insert adds n rows in tx, which must be rolled back after an error. read
-// sets one datum for each column, in a row of Nulls; its error is that row's misfit.
+// sets one datum for each column, in a row of Nulls; its error is an [ErrMisfit] too.
 func (in *Inserter) Insert(ctx context.Context, tx *db.Tx, n int, read func(i int, row []Datum) error) (err error) {
 	p, began := in.known.Load(), time.Now()
 	if began.Sub(p.readAt) > planLife {
@@ -171,7 +162,7 @@ func (in *Inserter) Insert(ctx context.Context, tx *db.Tx, n int, read func(i in
 // fit returns the values of all rows, one row after another.
 func (p *plan) fit(n int, read func(int, []Datum) error) ([]any, error) {
 	width := len(p.targets)
-	cells, row, misfits := make([]any, n*width), make([]Datum, width), Misfits{}
+	cells, row := make([]any, n*width), make([]Datum, width)
 	for i := range n {
 		clear(row)
 		err := read(i, row)
@@ -179,11 +170,8 @@ func (p *plan) fit(n int, read func(int, []Datum) error) ([]any, error) {
 			cells[i*width+j], err = p.fitCell(j, row[j])
 		}
 		if err != nil {
-			misfits[i] = err
+			return nil, backend.Mark(ErrMisfit, err)
 		}
-	}
-	if len(misfits) > 0 {
-		return nil, misfits
 	}
 	return cells, nil
 }
