@@ -1,4 +1,3 @@
-// Package connect joins queues to outside systems.
 package connect
 
 import (
