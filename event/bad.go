@@ -37,6 +37,7 @@ func (d *dispatcher) enqueueBad(ctx context.Context, tx *db.Tx, requests []pawl.
 func (d *dispatcher) handleBad(ctx context.Context, jobs []*job) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	var trouble error
 	for _, j := range jobs {
 		err := d.deliver(ctx, j.Payload.Events, false, func(fn write) error { return d.bad.Commit(ctx, []*job{j}, nil, fn) })
 		if err == nil {
@@ -44,6 +45,7 @@ func (d *dispatcher) handleBad(ctx context.Context, jobs []*job) error {
 		}
 		switch permanent, outage := d.judge(ctx, err); {
 		case outage != nil:
+			d.noteTrouble(ctx, err)
 			return outage
 		case permanent:
 			j.Fail(err)
@@ -51,7 +53,11 @@ func (d *dispatcher) handleBad(ctx context.Context, jobs []*job) error {
 			j.Fail(errors.New(err.Error())) // less any pawl.Cancel, which would lose the event
 		default:
 			j.Fail(pawl.Unavailable(retryGap, err))
+			trouble = err
 		}
+	}
+	if trouble != nil {
+		d.noteTrouble(ctx, trouble)
 	}
 	return nil
 }

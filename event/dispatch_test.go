@@ -285,3 +285,36 @@ func TestRunningNodesShareTheWorkPastAStuckTopic(t *testing.T) {
 		nodes[0].expectSeen(senders * each)
 	})
 }
+
+func TestAnUnknownCommitIsNotUndoneBySettingPoisonAside(t *testing.T) {
+	t.Parallel()
+	proxy := testdb.NewProxy(t, testdb.URL(t, testdb.Postgres))
+	n := firstNode(t, proxy.URL).with(event.Topic{Name: "a", Sink: event.ToHandler(), BatchSize: 1})
+	var lose sync.Once
+	n.handle("a", func(numbers []int) error {
+		if numbers[0] == 0 {
+			return pawl.Permanent(errNoWay)
+		}
+		lose.Do(func() { proxy.LoseCommitReply("pawl_event_progress") })
+		return nil
+	})
+	n.add(numbered("a", 0, 3)...)
+	n.advance(5 * time.Second)
+	n.expectSeen(2)
+	n.expect("a", standing{delivered: 2, dead: 1})
+}
+
+func TestAnEventThatWaitsAloneForItsSinkIsShown(t *testing.T) {
+	n := onSQLite(t).with(event.Topic{Name: "a", Sink: event.ToHandler(), BatchSize: 100})
+	calls := 0
+	n.handle("a", func([]int) error {
+		if calls++; calls == 2 {
+			return nil
+		}
+		return errNoWay
+	})
+	n.add(numbered("a", 0, 20)...)
+	n.advance(20 * time.Second)
+	n.expect("a", standing{delivered: 1, retrying: 19})
+	equal(t, n.stats("a").Trouble, "no way")
+}

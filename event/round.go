@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -117,6 +118,10 @@ func (r *round) try(ctx context.Context, items []*item) bool {
 	slices.SortFunc(items, func(a, b *item) int {
 		return cmp.Or(cmp.Compare(a.chunk.ID, b.chunk.ID), cmp.Compare(a.index, b.index))
 	})
+	if time.Now().After(r.endAt) {
+		r.stop = pawl.NotBefore(time.Time{})
+		return true
+	}
 	err := r.deliver(ctx, slice.Map(items, (*item).event), true, func(fn write) error { return r.takeOut(ctx, items, fn) })
 	if err != nil {
 		return r.failed(ctx, items, err)
@@ -128,9 +133,6 @@ func (r *round) try(ctx context.Context, items []*item) bool {
 		r.bad = append(r.bad, f.item)
 	}
 	r.worked, r.streak, r.cause = true, nil, nil
-	if time.Now().After(r.endAt) {
-		r.stop = pawl.NotBefore(time.Time{})
-	}
 	return true
 }
 
@@ -159,7 +161,8 @@ func (r *round) setAside(ctx context.Context) error {
 			items = append(items, f.item)
 		}
 	}
-	if len(items) == 0 {
+	// After an unknown commit the chunks' bitmaps may be stale, and must not be written.
+	if len(items) == 0 || errors.Is(r.cause, db.ErrUnknown) {
 		return nil
 	}
 	if r.stop == nil && len(r.streak) <= fewBad {

@@ -75,12 +75,13 @@ func (h *Hub) Stats(ctx context.Context) ([]TopicStats, error) {
 		} else if h.topics.open {
 			s.Sink = describe(nil)
 		}
-		if total.waiting <= 0 || !hasChunks(queues[s.Queue]) {
+		if total.waiting > 0 && hasChunks(queues[s.Queue]) {
+			s.Backlog += total.waiting
+			handledHere := t == nil && h.topics.open || t != nil && (!t.listed || t.dispatched.Load())
+			s.Unhandled = !handledHere && !slices.ContainsFunc(nodes, func(n pawl.Node) bool { return n.Alive && slices.Contains(n.Queues, s.Queue) })
+		} else if s.Retrying == 0 {
 			return s
 		}
-		s.Backlog += total.waiting
-		handledHere := t == nil && h.topics.open || t != nil && (!t.listed || t.dispatched.Load())
-		s.Unhandled = !handledHere && !slices.ContainsFunc(nodes, func(n pawl.Node) bool { return n.Alive && slices.Contains(n.Queues, s.Queue) })
 		if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.topic == name && t.at >= total.deliveredAt }); i >= 0 {
 			s.Trouble = string(troubles[i].message)
 		}
