@@ -183,6 +183,8 @@ func blame(err error) error {
 		return nil
 	case errors.Is(err, usertable.ErrMisfit):
 		return pawl.Permanent(err)
+	case errors.Is(err, usertable.ErrRefused):
+		return err // other events will show which
 	}
 	return pawl.Unavailable(tableRest, err)
 }

@@ -90,3 +90,57 @@ func TestAKeyMakesRowsInAnotherDatabaseOnce(t *testing.T) {
 		n.expect("read", standing{delivered: 20, dead: 1})
 	})
 }
+
+// These errors have the codes of bad data, and meet every row alike.
+func TestATableThatRefusesEveryRowMakesNoDeadLetters(t *testing.T) {
+	const plain = "CREATE TABLE log (n BIGINT)"
+	for name, c := range map[string]struct {
+		kind   string
+		create []string
+		mend   string
+	}{
+		"a trigger on SQLite": {testdb.SQLite, []string{plain, "CREATE TRIGGER shut BEFORE INSERT ON log BEGIN SELECT RAISE(ABORT, 'shut'); END"}, "DROP TRIGGER shut"},
+		"a trigger on MariaDB": {
+			testdb.MariaDB, []string{plain, "CREATE TRIGGER shut BEFORE INSERT ON log FOR EACH ROW SIGNAL SQLSTATE '45000'"}, "DROP TRIGGER shut",
+		},
+		"a trigger on PostgreSQL": {testdb.Postgres, []string{
+			plain, "CREATE FUNCTION shut() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE EXCEPTION ''shut''; END'",
+			"CREATE TRIGGER shut BEFORE INSERT ON log FOR EACH ROW EXECUTE FUNCTION shut()",
+		}, "DROP TRIGGER shut ON log"},
+		"no partition on PostgreSQL": {testdb.Postgres, []string{plain + " PARTITION BY RANGE (n)"}, "CREATE TABLE rest PARTITION OF log DEFAULT"},
+		"no partition on MySQL": {
+			testdb.MySQL, []string{plain + " PARTITION BY RANGE (n) (PARTITION past VALUES LESS THAN (0))"},
+			"ALTER TABLE log ADD PARTITION (PARTITION rest VALUES LESS THAN MAXVALUE)",
+		},
+		"no ids left on MySQL": {
+			testdb.MySQL, []string{"CREATE TABLE log (id INT AUTO_INCREMENT PRIMARY KEY, n BIGINT)", "INSERT INTO log (id) VALUES (2147483647)"},
+			"ALTER TABLE log MODIFY id BIGINT AUTO_INCREMENT",
+		},
+		"no ids left on PostgreSQL": {
+			testdb.Postgres, []string{"CREATE SEQUENCE ids START 2147483648", "CREATE TABLE log (id INT DEFAULT nextval('ids'), n BIGINT)"},
+			"ALTER TABLE log ALTER id TYPE BIGINT",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := firstNode(t, testdb.URL(t, c.kind))
+			tableRig{t, n.store}.run(c.create...)
+			n = n.intoTable(event.Table{Name: "log", Columns: seenTable.Columns})
+			n.add(numbered("read", 0, 10)...)
+			n.advance(2 * time.Second)
+			n.expect("read", standing{backlog: 10})
+			n.exec(c.mend)
+			n.advance(5 * time.Second)
+			n.expect("read", standing{delivered: 10})
+		})
+	}
+}
+
+func TestARowThatATriggerRefusesDiesAmongGoodOnes(t *testing.T) {
+	n := onSQLite(t)
+	tableRig{t, n.store}.run("CREATE TRIGGER picky BEFORE INSERT ON seen WHEN new.n = 3 BEGIN SELECT RAISE(ABORT, 'not 3'); END")
+	n = n.intoTable(seenTable)
+	n.add(numbered("read", 0, 5)...)
+	n.advance(12 * time.Second)
+	n.expect("read", standing{delivered: 4, dead: 1})
+}

@@ -36,11 +36,11 @@ func (p *plan) insert(ctx context.Context, tx *db.Tx, cells []any) (err error) {
 		n := p.statementLength(cells)
 		err, cells = send(ctx, tx, cells[:n]), cells[n:]
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case refusedForData(err):
-		return backend.Mark(ErrMisfit, err)
+	}
+	if mark := p.blame(err); mark != nil {
+		return backend.Mark(mark, err)
 	}
 	return fmt.Errorf("insert into %s: %w", p.Name, tx.Backend().Explain(err))
 }
@@ -101,16 +101,6 @@ func (p *plan) insertArrays(ctx context.Context, tx *db.Tx, cells []any) error {
 	return err
 }
 
-// mysqlMisfits are the codes by which MySQL and MariaDB refuse a value, or say that they have changed it.
-var mysqlMisfits = []int{
-	1048, 1263, // NULL
-	1062, 1586, 1216, 1452, // a unique or foreign key
-	1118, 1264, 1265, 1406, 1690, // too large
-	1292, 1300, 1365, 1366, 1367, 1411, 3854, 3988, // not of the type, or of the character set
-	3140, 3141, 3157, // JSON
-	1369, 1526, 1644, 3819, 4025, // a view's check, no partition, a trigger's SIGNAL, a constraint
-}
-
 // insertStrictly reads MySQL's warnings, since outside strict mode it stores
 // what it can of a value. They have the code of an error too.
 func (p *plan) insertStrictly(ctx context.Context, tx *db.Tx, cells []any) error {
@@ -128,8 +118,8 @@ func (p *plan) insertStrictly(ctx context.Context, tx *db.Tx, cells []any) error
 	}
 	warnings, err := query.Select(ctx, tx, func(w *warning) []any { return []any{&w.level, &w.code, &w.message} }, "SHOW WARNINGS")
 	for _, w := range warnings {
-		if slices.Contains(mysqlMisfits, w.code) && (refusal == nil || w.level == "Error") {
-			return fmt.Errorf("%w: %s (error %d)", ErrMisfit, w.message, w.code)
+		if mark := blameOnMySQL(w.code, w.message); mark != nil && (refusal == nil || w.level == "Error") {
+			return fmt.Errorf("%w: %s (error %d)", mark, w.message, w.code)
 		}
 	}
 	return errors.Join(refusal, err)
@@ -153,19 +143,3 @@ func (p *plan) placeInstants(ctx context.Context, tx *db.Tx, cells []any) (verb 
 	return "/*M! SET STATEMENT " + setting + " FOR */ INSERT /*+ SET_VAR(" + setting + ") */", err
 }
 
-// refusedForData reads the codes of PostgreSQL's and SQLite's errors.
-func refusedForData(err error) bool {
-	var postgres interface{ SQLState() string }
-	var sqlite interface{ Code() int }
-	switch {
-	case errors.As(err, &postgres):
-		const sequenceAtItsEnd = "2200H"
-		// Data, constraints, a view's check, a value too large to index or too deep, and a trigger's RAISE.
-		return postgres.SQLState() != sequenceAtItsEnd && slices.ContainsFunc([]string{"22", "23", "44", "54000", "54001", "P0001"},
-			func(class string) bool { return strings.HasPrefix(postgres.SQLState(), class) })
-	case errors.As(err, &sqlite):
-		const tooBig, constraint, mismatch = 18, 19, 20
-		return slices.Contains([]int{tooBig, constraint, mismatch}, sqlite.Code()&0xff)
-	}
-	return false
-}

@@ -15,9 +15,15 @@ import (
 	"github.com/pawl/pawl/internal/query"
 )
 
-// ErrMisfit marks an insert that failed for what is in its rows. Any other
-// error is the table's or the database's, and the same rows may go in later.
-var ErrMisfit = errors.New("a row does not fit")
+// An insert's error that is neither of these is the table's or the database's,
+// and the same rows may go in later.
+var (
+	// ErrMisfit marks an insert that failed for what is in its rows.
+	ErrMisfit = errors.New("a row does not fit")
+	// ErrRefused marks one that may have, though every row could fail alike: by a
+	// trigger, for want of a partition, or because the table's ids have run out.
+	ErrRefused = errors.New("the table refuses a row")
+)
 
 const (
 	// planLife is how long a change to a table can go unseen, if it fails no insert.
@@ -44,6 +50,8 @@ type plan struct {
 	fitters []fitter
 	// into is the table and the list of its targets.
 	into string
+	// partitioned is read only on PostgreSQL.
+	partitioned bool
 }
 
 // NewInserter checks that a row can be made of these columns alone. Times that
@@ -67,6 +75,11 @@ func (in *Inserter) describe(ctx context.Context, on query.On) (*plan, error) {
 	}
 	if err := p.findJSON(ctx, on); err != nil {
 		return nil, err
+	}
+	if p.kind == backend.Postgres {
+		if p.partitioned, err = query.Value[bool](ctx, on, "SELECT relkind = 'p' FROM pg_class WHERE oid = to_regclass(?)", p.SQL); err != nil {
+			return nil, err
+		}
 	}
 	var quoted []string
 	for _, name := range in.columns {
@@ -124,7 +137,7 @@ func (in *Inserter) Verify(ctx context.Context) error {
 	p := in.known.Load()
 	explain := Statement{native: "EXPLAIN INSERT" + p.into + "VALUES (NULL" + strings.Repeat(", NULL", len(p.targets)-1) + ")"}
 	err := explain.Query(ctx, in.store, nil, func([]string, func(...any) error) error { return nil })
-	if err != nil && !refusedForData(err) { // PostgreSQL may try the NULLs against a domain
+	if err != nil && p.blame(err) == nil { // PostgreSQL may try the NULLs against a domain
 		return fmt.Errorf("insert into %s: %w", in.table, err)
 	}
 	return nil
