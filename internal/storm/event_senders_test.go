@@ -43,10 +43,11 @@ func newFlood(tr *tracker, oneIn int) *flood {
 	return &flood{tracker: tr, oneIn: oneIn, record: map[int]sent{}}
 }
 
-// pour has senders go on until so many more events are acknowledged, and calls midway while they are at it.
+// pour has senders go on until so many more events are acknowledged, and calls midway while
+// they are at it. One more keeps up a trickle, however long that takes.
 func (f *flood) pour(senders, events int, midway func()) {
 	half, all := f.acknowledged+events/2, f.acknowledged+events
-	halfway := make(chan struct{})
+	halfway, over := make(chan struct{}), make(chan struct{})
 	reach := sync.OnceFunc(func() { close(halfway) })
 	var running sync.WaitGroup
 	for range senders {
@@ -59,8 +60,19 @@ func (f *flood) pour(senders, events int, midway func()) {
 			}
 		})
 	}
+	running.Go(func() {
+		for {
+			select {
+			case <-over:
+				return
+			case <-time.After(100 * time.Millisecond):
+				f.sendSome()
+			}
+		}
+	})
 	<-halfway
 	midway()
+	close(over)
 	running.Wait()
 }
 

@@ -39,7 +39,7 @@ func TestEvents(t *testing.T) {
 func (f *flood) weather(size floodSize) {
 	began, held := time.Now(), 0
 	faults := []func(){
-		f.killNode,
+		f.blackOut,
 		f.breakSinks,
 		func() { // a node does not start without its table
 			held += f.progress().Backlog
@@ -72,13 +72,29 @@ func (f *flood) weather(size floodSize) {
 		"events that waited for a sink": held, "dead letters": len(e.dead), "rejected events": 0,
 	}
 	for _, record := range e.sent {
-		if record.fate == rejected {
+		switch record.fate {
+		case rejected:
 			seen["rejected events"]++
-		} else if record.fate == unknown {
+		case unknown:
 			seen["events whose fate their sender never learned"]++
 		}
 	}
 	f.expectSome(seen)
+}
+
+// blackOut kills every node, and starts them once a sender has noticed.
+func (f *flood) blackOut() {
+	before := f.unanswered.Load()
+	for _, n := range f.cluster.Nodes {
+		n.Kill()
+		f.kills++
+	}
+	f.await(time.Minute, func() bool { return f.unanswered.Load() > before })
+	for _, n := range f.cluster.Nodes {
+		if err := n.Start(); err != nil {
+			f.fail("%v", err)
+		}
+	}
 }
 
 // settle returns the evidence once nothing waits, so that no late copy can follow it.
