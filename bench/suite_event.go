@@ -168,8 +168,8 @@ func withRedisPrefix(ctx context.Context, needed bool, use func(prefix string) e
 	err = use(prefix)
 	ctx = context.WithoutCancel(ctx)
 	keys := client.Scan(ctx, 0, "*"+prefix+"*", 1000).Iterator()
-	for keys.Next(ctx) {
-		err = errors.Join(err, client.Unlink(ctx, keys.Val()).Err())
+	for key := range keys.Vals(ctx) {
+		err = errors.Join(err, client.Unlink(ctx, key).Err())
 	}
 	return errors.Join(err, keys.Err())
 }

@@ -87,7 +87,7 @@ func (l eventLoad) watchDrain(ctx context.Context, t trial, pid int) (outcome, e
 		err = fmt.Errorf("the server's resident size reached %.0f MB, and the limit is %d", peak, mostMegabytes)
 	}
 	result := rate(*backlogEvents, "events", arrived.Sub(began))
-	result.figures = append(result.figures, figure{"MB at the peak of the first third", early, true}, figure{"MB at the peak", peak, true})
+	result.figures = append(result.figures, figure{"MB at the peak of the first third", early, true}, figure{"MB at the peak", max(early, peak), true})
 	return result, err
 }
 
