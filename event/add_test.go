@@ -47,15 +47,13 @@ func TestEventsAreKeptExactlyOnEveryPath(t *testing.T) {
 	onEach(t, func(n node) {
 		var handed []event.Event
 		n = n.with(event.Topic{Name: "own"}, event.Topic{Name: "queued", Sink: event.ToQueue("out")},
-			event.Topic{Name: "outside", Sink: event.ToOutside("test", func(_ context.Context, events []event.Event) error {
-				handed = append(handed, events...)
-				return nil
-			})})
+			event.Topic{Name: "handled", Sink: event.ToHandler()})
+		n.watch("handled", func(events []event.Event) error { handed = append(handed, events...); return nil })
 		sent := event.Event{
 			ID: "a\x00\"", UserID: "用户\\<😀> ", Time: time.Date(2020, 1, 2, 3, 4, 5, 6e6, time.UTC),
 			Params: []byte(`{"big": 123456789012345678901234567890, "x":1.10,"nul":"\u0000", "s":"<😀>\ud800'"}`),
 		}
-		for _, sent.Topic = range []string{"own", "queued", "outside"} {
+		for _, sent.Topic = range []string{"own", "queued", "handled"} {
 			n.add(sent)
 		}
 		n.advance(time.Second)
@@ -63,7 +61,7 @@ func TestEventsAreKeptExactlyOnEveryPath(t *testing.T) {
 		n.ok(err)
 		var queued event.QueuedBatch
 		n.ok(json.Unmarshal(n.jobs("out", pawl.Ready)[0].Payload, &queued))
-		for topic, got := range map[string]event.Event{"own": found[0].Event, "queued": queued.Events[0], "outside": handed[0]} {
+		for topic, got := range map[string]event.Event{"own": found[0].Event, "queued": queued.Events[0], "handled": handed[0]} {
 			equal(n.t, got.Key != "", topic != "own")
 			sent.Topic, got.Key = topic, ""
 			equal(n.t, got, sent)

@@ -18,11 +18,13 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/batch"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
+	"github.com/pawl/pawl/internal/standing"
 	"github.com/pawl/pawl/internal/system"
 )
 
 const (
-	feedQueue, feedKey = "event-feed", "feed"
+	feedQueue = "event-feed"
 	// A step takes about feedEvents or feedBytes of one topic, beside feedTopics others.
 	feedEvents, feedBytes, feedTopics = 5000, 1 << 20, 4
 	// The feeder looks again after busyGap if it found events, and else after quietGap.
@@ -121,23 +123,14 @@ func (h *Hub) cancelFeeding(ctx context.Context) error {
 }
 
 func (f *feeder) start(ctx context.Context) error {
-	queue := pawl.NewQueue[struct{}](f.client, system.Reserve(feedQueue), pawl.LeaseTime(5*time.Second), pawl.Retry(slices.Repeat([]time.Duration{quietGap}, 100)...))
-	// Neither a cancel of all waiting jobs nor a run of crashes may end the feeding.
-	f.client.Hook(queue.Name(), pawl.Hooks{OnSettle: func(ctx context.Context, tx *db.Tx, _ pawl.Settlement) error {
-		_, err := queue.ReviveTx(system.Allow(ctx), tx, feedKey)
-		return err
-	}})
-	queue.Handle(func(ctx context.Context, _ *pawl.Job[struct{}]) error {
+	queue := pawl.NewQueue[struct{}](f.client, system.Reserve(feedQueue), pawl.LeaseTime(5*time.Second), pawl.Backoff(100, quietGap, quietGap))
+	_, err := standing.Start(ctx, f.client, queue, func(ctx context.Context, _ *standing.Run) error {
 		gap, err := f.run(ctx)
 		if err != nil {
 			return pawl.Unavailable(quietGap, err)
 		}
 		return pawl.NotBefore(f.store.Now().Add(gap))
-	}, pawl.Workers(1))
-	receipt, err := queue.Enqueue(ctx, struct{}{}, pawl.Key(feedKey))
-	if err == nil && receipt.Duplicate {
-		_, err = queue.Revive(ctx, feedKey)
-	}
+	})
 	return err
 }
 
@@ -238,7 +231,7 @@ func (p *pass) step(ctx context.Context, topic string) (reachedEnd bool, err err
 
 // feedOnce commits those of entries that the database has not had, if fence, which may be nil, agrees.
 func (f *feeder) feedOnce(ctx context.Context, entries []Entry, fence write) error {
-	had, err := query.Column[string](ctx, f.store, "SELECT id FROM pawl_event_fed WHERE id IN (?)", pluck(entries, func(e Entry) string { return e.ID }))
+	had, err := query.Column[string](ctx, f.store, "SELECT id FROM pawl_event_fed WHERE id IN (?)", slice.Map(entries, func(e Entry) string { return e.ID }))
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (h *Hub) dispatchToSink(t *topic) {
 	case handlerSink:
 		return
 	case outsideSink:
-		h.dispatch(t, func(ctx context.Context, events []Event) ([]write, error) { return nil, s.send(ctx, events) })
+		h.dispatch(t, func(ctx context.Context, events []Event) ([]write, error) { return nil, s.table.send(ctx, events) })
 		return
 	case queueSink:
 		sink = SinkFunc(func(ctx context.Context, tx *db.Tx, events []Event) error {

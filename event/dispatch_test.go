@@ -61,10 +61,8 @@ func TestBatchesLeaveByAgeOrSize(t *testing.T) {
 func TestABacklogLeavesInLargeBatchesOfBoundedBytes(t *testing.T) {
 	n := onSQLite(t)
 	var sizes []int
-	n = n.with(event.Topic{Name: "a", Sink: event.ToOutside("", func(_ context.Context, events []event.Event) error {
-		sizes = append(sizes, len(events))
-		return nil
-	})}, event.Topic{Name: "q", Sink: event.ToQueue("out")})
+	n = n.with(handled, event.Topic{Name: "q", Sink: event.ToQueue("out")})
+	n.watch("a", func(events []event.Event) error { sizes = append(sizes, len(events)); return nil })
 	n.add(numbered("a", 0, 12_000)...)
 	n.advance(0)
 	equal(t, sizes, []int{10_000, 2000})
@@ -208,7 +206,8 @@ func TestABatchThatTakesTooLongIsHalved(t *testing.T) {
 func TestAnEventKeepsItsKey(t *testing.T) {
 	n := onSQLite(t)
 	keys, calls := map[string]string{}, 0
-	n = n.with(event.Topic{Name: "a", Sink: event.ToOutside("", func(_ context.Context, events []event.Event) error {
+	n = n.with(handled)
+	n.watch("a", func(events []event.Event) error {
 		for _, e := range events {
 			if before, seen := keys[e.Key]; seen && before != string(e.Params) {
 				t.Errorf("%s and %s share a key", before, e.Params)
@@ -219,7 +218,7 @@ func TestAnEventKeepsItsKey(t *testing.T) {
 			return errNoWay
 		}
 		return nil
-	})})
+	})
 	n.add(numbered("a", 0, 10)...)
 	n.add(numbered("a", 10, 20)...)
 	n.advance(30 * time.Second)

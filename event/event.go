@@ -128,11 +128,3 @@ func invalid(field, format string, args ...any) error {
 }
 
 func timeOf(millis int64) time.Time { return time.UnixMilli(millis).UTC() }
-
-func pluck[T, U any](list []T, get func(T) U) []U {
-	values := make([]U, len(list))
-	for i, item := range list {
-		values[i] = get(item)
-	}
-	return values
-}

@@ -2,6 +2,7 @@ package event_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -15,6 +16,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/testdb"
 )
 
@@ -80,6 +82,14 @@ func (n node) handle(topic string, refuse func(numbers []int) error) {
 		}
 		batch.OnDone(func(ctx context.Context, tx *db.Tx) error { return writeSeen(ctx, tx, events) })
 		return refuse(numbers)
+	}))
+}
+
+// watch gives look each batch of a topic, with its parameters left as they are.
+func (n node) watch(topic string, look func([]event.Event) error) {
+	n.t.Helper()
+	n.ok(event.Handle(n.Hub, topic, func(_ context.Context, batch *event.Batch[json.RawMessage]) error {
+		return look(slice.Map(batch.Events, func(e event.Typed[json.RawMessage]) event.Event { return e.Event }))
 	}))
 }
 

@@ -3,7 +3,6 @@ package event
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/pawl/pawl"
@@ -12,7 +11,6 @@ import (
 )
 
 // Sink stores a topic's events in the hub's own database, and so exactly once.
-// If it is a [fmt.Stringer], that describes it in [TopicStats].
 type Sink interface {
 	// Write stores events, all of one topic, in tx. It may be called from several
 	// goroutines, and again after a rollback. It must make no outside calls, return
@@ -36,12 +34,6 @@ func ToHandler() Sink { return handlerSink{} }
 // A batch that is too large for one job becomes several.
 func ToQueue(name string) Sink { return queueSink{name: name} }
 
-// ToOutside gives batches from the buffer to send, outside any transaction, and
-// so at least once: see [Event.Key]. The description is for [TopicStats].
-func ToOutside(description string, send func(ctx context.Context, events []Event) error) Sink {
-	return outsideSink{description: description, send: send}
-}
-
 // QueuedBatch is the payload of a job from [ToQueue].
 type QueuedBatch struct {
 	Topic  string  `json:"topic"`
@@ -57,23 +49,17 @@ func (buffered) Write(context.Context, *db.Tx, []Event) error {
 
 type handlerSink struct{ buffered }
 
-func (handlerSink) String() string { return "handler" }
-
+// outsideSink is a table in another database.
 type outsideSink struct {
 	buffered
-	description string
-	send        func(context.Context, []Event) error
+	table *tableSink
 }
-
-func (s outsideSink) String() string { return s.description }
 
 // queueSink is not written directly, or each small commit would be a job.
 type queueSink struct {
 	buffered
 	name string
 }
-
-func (s queueSink) String() string { return "queue " + s.name }
 
 func (s queueSink) check(field string) error {
 	if strings.HasPrefix(s.name, system.Prefix) {
@@ -82,12 +68,33 @@ func (s queueSink) check(field string) error {
 	return pawl.CheckName(field, s.name)
 }
 
-func describe(sink Sink) string {
+// SinkKind is a sort of sink.
+type SinkKind string
+
+// The kinds of sink.
+const (
+	KindOwn     SinkKind = "own" // Pawl's own table
+	KindTable   SinkKind = "table"
+	KindQueue   SinkKind = "queue"
+	KindHandler SinkKind = "handler"
+	KindCustom  SinkKind = "custom"
+	// KindUnknown is that of a topic which this node does not have.
+	KindUnknown SinkKind = "unknown"
+)
+
+// describe returns a sink's kind, and the name of its table or queue.
+func describe(sink Sink) (SinkKind, string) {
 	switch sink := sink.(type) {
 	case nil:
-		return "table pawl_events"
-	case fmt.Stringer:
-		return sink.String()
+		return KindOwn, ""
+	case *tableSink:
+		return KindTable, sink.name
+	case outsideSink:
+		return KindTable, sink.table.name
+	case queueSink:
+		return KindQueue, sink.name
+	case handlerSink:
+		return KindHandler, ""
 	}
-	return "custom"
+	return KindCustom, ""
 }

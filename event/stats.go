@@ -19,8 +19,9 @@ type TopicStats struct {
 	Name  string `json:"name"`
 	ID    int64  `json:"id,omitempty"`
 	Title string `json:"title,omitempty"`
-	// Sink describes the sink, and is empty for a topic that this node does not have.
-	Sink string `json:"sink"`
+	// SinkName is that of the Sink's table or queue.
+	Sink     SinkKind `json:"sink"`
+	SinkName string   `json:"sink_name,omitempty"`
 	// Received counts the events that the database took in, and Repeats those that it dropped.
 	Received int64 `json:"received"`
 	Repeats  int64 `json:"repeats"`
@@ -66,14 +67,15 @@ func (h *Hub) Stats(ctx context.Context) ([]TopicStats, error) {
 	return slice.Map(slices.Compact(names), func(name string) TopicStats {
 		total, bad := totals[name], queues[badQueueOf(name)]
 		s := TopicStats{
-			Name: name, Received: total.received, Repeats: total.repeats, Delivered: total.delivered, Backlog: outside[name],
+			Name: name, Sink: KindUnknown, Received: total.received, Repeats: total.repeats, Delivered: total.delivered, Backlog: outside[name],
 			BufferLimit: h.bufferLimit(name), Retrying: live(bad), Dead: bad.Counts.Dead, Queue: queueOf(name), BadQueue: badQueueOf(name),
 		}
 		t := h.topics.get(name)
 		if t != nil {
-			s.ID, s.Title, s.Sink = t.ID, t.Title, describe(t.Sink)
+			s.ID, s.Title = t.ID, t.Title
+			s.Sink, s.SinkName = describe(t.Sink)
 		} else if h.topics.open {
-			s.Sink = describe(nil)
+			s.Sink = KindOwn
 		}
 		if total.waiting > 0 && hasChunks(queues[s.Queue]) {
 			s.Backlog += total.waiting

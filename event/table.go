@@ -83,7 +83,7 @@ func ToTable(ctx context.Context, own *db.Store, table Table) (Sink, error) {
 	case err != nil:
 		return nil, err
 	case sink.store != own:
-		return ToOutside(sink.String()+" in another database", sink.send), nil
+		return outsideSink{table: sink}, nil
 	}
 	return sink, nil
 }
@@ -125,8 +125,6 @@ func (t Table) open(ctx context.Context, own *db.Store) (s *tableSink, err error
 	s.findKeys = "SELECT " + key.Text() + " FROM " + described.SQL + " WHERE " + key.In()
 	return s, nil
 }
-
-func (s *tableSink) String() string { return "table " + s.name }
 
 func (s *tableSink) Write(ctx context.Context, tx *db.Tx, events []Event) error {
 	return blame(s.insert(ctx, tx, events))

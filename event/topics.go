@@ -26,8 +26,8 @@ type topic struct {
 	health     health
 }
 
-func queueOf(topic string) string    { return system.Prefix + "events." + topic }
-func badQueueOf(topic string) string { return system.Prefix + "bad-events." + topic }
+func queueOf(topic string) string    { return system.EventsPrefix + topic }
+func badQueueOf(topic string) string { return system.BadEventsPrefix + topic }
 
 // topicSet is the topics that this node knows. None is ever removed.
 type topicSet struct {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl"
@@ -114,8 +115,8 @@ func (eventsTopics) Run(r *remote) error {
 			if t.Unhandled {
 				trouble = "no node handles it"
 			}
-			rows.add(t.Name, number(int(t.ID)), t.Sink, fmt.Sprint(t.Received), fmt.Sprint(t.Repeats), fmt.Sprint(t.Delivered),
-				fmt.Sprint(t.Backlog), fmt.Sprint(t.Retrying), fmt.Sprint(t.Dead), trouble)
+			rows.add(t.Name, number(int(t.ID)), strings.TrimSpace(string(t.Sink)+" "+t.SinkName), fmt.Sprint(t.Received), fmt.Sprint(t.Repeats),
+				fmt.Sprint(t.Delivered), fmt.Sprint(t.Backlog), fmt.Sprint(t.Retrying), fmt.Sprint(t.Dead), trouble)
 		}
 		rows.printList("There are no topics yet. Send events with: pawl events send FILE")
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/dburl"
 	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/system"
 )
 
 func init() { register(func() part { return newTracking() }) }
@@ -57,7 +58,7 @@ topics:
 }
 
 func topicQueues(topic string) []string {
-	return []string{"pawl.events." + topic, "pawl.bad-events." + topic}
+	return []string{system.EventsPrefix + topic, system.BadEventsPrefix + topic}
 }
 
 func someUser() string { return fmt.Sprint(1001 + rand.N(40)) }

@@ -10,6 +10,12 @@ import (
 // Prefix begins the names of Pawl's own queues and schedules.
 const Prefix = "pawl."
 
+// A topic's name completes these, as the names of its buffer and of its events that failed alone.
+const (
+	EventsPrefix    = Prefix + "events."
+	BadEventsPrefix = Prefix + "bad-events."
+)
+
 var reserved sync.Map
 
 // Reserve returns the name of one of Pawl's own queues, Prefix and then name,

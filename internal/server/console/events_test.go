@@ -75,7 +75,7 @@ func troubledTopics(site *site) (s trackedSite, mended *atomic.Bool) {
 		})},
 		tracking.Topic{Name: "share", Sink: tracking.ToHandler(), BufferLimit: 13},
 		tracking.Topic{Name: "click", Sink: tracking.ToQueue("outbox")},
-		tracking.Topic{Name: "audit", Sink: tracking.ToOutside("table audit_log", func(context.Context, []tracking.Event) error {
+		tracking.Topic{Name: "audit", Sink: tracking.SinkFunc(func(context.Context, *db.Tx, []tracking.Event) error {
 			return pawl.Unavailable(time.Hour, errors.New("connection refused"))
 		})},
 	)

@@ -9,12 +9,11 @@ import (
 
 	"github.com/pawl/pawl"
 	tracking "github.com/pawl/pawl/event"
+	"github.com/pawl/pawl/internal/system"
 )
 
 const (
-	topicsPath = "/console/topics"
-	// ownTable is how the hub describes the one sink that the console can read.
-	ownTable        = "table pawl_events"
+	topicsPath      = "/console/topics"
 	shownDeadEvents = 10
 )
 
@@ -53,19 +52,8 @@ func (v topicView) Label() string {
 }
 
 // Elsewhere reports that the sink is not Pawl's own table.
-func (v topicView) Elsewhere() bool { return v.Sink != "" && v.Sink != ownTable }
-
-// Destination splits the sink's description, if it begins with a word that has a message.
-func (v topicView) Destination() (d struct{ Kind, Name string }) {
-	switch d.Kind, d.Name, _ = strings.Cut(v.Sink, " "); {
-	case v.Sink == "":
-		d.Kind = "unknown"
-	case v.Sink == ownTable:
-		d.Kind, d.Name = "own", ""
-	case !slices.Contains([]string{"table", "queue", "handler"}, d.Kind):
-		d.Kind, d.Name = "other", v.Sink
-	}
-	return d
+func (v topicView) Elsewhere() bool {
+	return v.Sink != tracking.KindUnknown && v.Sink != tracking.KindOwn
 }
 
 var (
@@ -135,8 +123,8 @@ type leavingTopics struct{ watcher }
 func (l leavingTopics) warnings(ctx context.Context, s survey) ([]warning, error) {
 	found, err := l.watcher.warnings(ctx, s)
 	return slices.DeleteFunc(found, func(w warning) bool {
-		return strings.HasPrefix(w.Queue, "pawl.events.") && (w.Kind == unworked.Name || w.Kind == unavailable.Name) ||
-			strings.HasPrefix(w.Queue, "pawl.bad-events.") && w.Kind == "dead"
+		return strings.HasPrefix(w.Queue, system.EventsPrefix) && (w.Kind == unworked.Name || w.Kind == unavailable.Name) ||
+			strings.HasPrefix(w.Queue, system.BadEventsPrefix) && w.Kind == "dead"
 	}), err
 }
 

@@ -28,6 +28,7 @@ sink.own: Pawl's own table
 sink.table: Your table
 sink.queue: Queue
 sink.handler: A handler in your program
+sink.custom: A sink in your program
 sink.unknown: Not configured on this node
 health.flowing: Healthy
 health.sink_down: Sink is down

@@ -26,6 +26,7 @@ sink.own: Pawl 内置事件表
 sink.table: 业务表
 sink.queue: 队列
 sink.handler: 应用内的处理函数
+sink.custom: 你的程序中的写入逻辑
 sink.unknown: 本节点未配置
 health.flowing: 正常
 health.sink_down: 目标不可用
