@@ -31,6 +31,8 @@ type Config struct {
 	Providers map[string]Provider
 	// UnpaidPerClient is how many unpaid orders one address may have from the public form: 3.
 	UnpaidPerClient int
+	// Relay, if set, takes paid orders on their way to fulfilment.
+	Relay *Relay
 }
 
 // Provider is an upstream that delivers orders.
@@ -60,6 +62,9 @@ func (c Config) withDefaults() Config {
 	c.Zone = cmp.Or(c.Zone, time.UTC)
 	c.CloseAfter = cmp.Or(c.CloseAfter, 15*time.Minute)
 	c.UnpaidPerClient = cmp.Or(c.UnpaidPerClient, 3)
+	if c.Relay != nil {
+		c.Relay = &Relay{BypassAfter: cmp.Or(c.Relay.BypassAfter, time.Minute)}
+	}
 	return c
 }
 
@@ -85,6 +90,9 @@ func (c Config) Check() error {
 		checkCount("unpaid_per_client", c.UnpaidPerClient, 1, 1_000_000),
 		statusMachine(c.Notify).Check(),
 	)
+	if c.Relay != nil {
+		err = cmp.Or(err, checkSpan("through.bypass_after", c.Relay.BypassAfter, time.Second, day))
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		err = cmp.Or(err, checkName("providers."+name, name), c.Providers[name].withDefaults().check("providers."+name+"."))
 	}

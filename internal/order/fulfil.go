@@ -20,20 +20,27 @@ const (
 // errOvertaken means that the order changed since a run read it.
 var errOvertaken = errors.New("the order has moved on")
 
-// fulfil hands paid orders their items, or starts their providers' jobs. It acts
+// beginning hands a paid order its item, or starts its provider's job. It acts
 // once for each order, however many jobs name it and whoever made them.
-func (s *Service) fulfil(ctx context.Context, jobs []*pawl.Job[work]) error {
-	begin := func(o *sheet) error {
-		switch {
-		case !o.needs(fulfilTask, ""):
-		case o.provider == "":
+func (s *Service) beginning(w work) *change {
+	return &change{id: w.Order, apply: func(o *sheet) error {
+		if !o.needs(fulfilTask, "") {
+			return nil
+		}
+		if w.Bypass {
+			o.book.tx.AfterCommit(func() { s.counted.add(func(stats *Stats) { stats.Bypassed++ }) })
+		}
+		if o.provider == "" {
 			o.delivered(nil)
-		default:
+		} else {
 			o.beginRound(s.providers[o.provider])
 		}
 		return nil
-	}
-	changes := slice.Map(jobs, func(job *pawl.Job[work]) *change { return &change{id: job.Payload.Order, apply: begin} })
+	}}
+}
+
+func (s *Service) fulfil(ctx context.Context, jobs []*pawl.Job[work]) error {
+	changes := slice.Map(jobs, func(job *pawl.Job[work]) *change { return s.beginning(job.Payload) })
 	for i, err := range s.changes.DoEach(ctx, changes) {
 		if err != nil {
 			jobs[i].Fail(err)

@@ -52,6 +52,8 @@ type work struct {
 	// Orders are those of a job for several. Last tells a closing job that their channels have had their time.
 	Orders []string `json:"order_ids,omitempty"`
 	Last   bool     `json:"last,omitempty"`
+	// Bypass marks the job that stands in for a relay's message, should that not come.
+	Bypass bool `json:"bypass,omitempty"`
 }
 
 func jobFor(o *row, t task) pawl.Request {
@@ -67,9 +69,14 @@ func jobFor(o *row, t task) pawl.Request {
 	return pawl.Request{Queue: queueOf(t, party), Payload: encode(w)}
 }
 
-// firstFulfilmentJob commits with an order's payment. It may take any way to the
-// fulfil queue, whose handler believes nothing of a job but which row to read.
-func (s *Service) firstFulfilmentJob(o *row) pawl.Request { return jobFor(o, fulfilTask) }
+// firstFulfilmentJobs commit with an order's payment. They may take any way to
+// [Service.beginning], which believes nothing of a job but which row to read.
+func (s *Service) firstFulfilmentJobs(o *row) []pawl.Request {
+	if s.config.Relay != nil {
+		return s.config.Relay.relayedJobs(o)
+	}
+	return []pawl.Request{jobFor(o, fulfilTask)}
+}
 
 func (s *Service) startQueues(ctx context.Context) error {
 	stored, err := s.client.Queues(ctx)
@@ -88,6 +95,7 @@ func (s *Service) startQueues(ctx context.Context) error {
 	patient := pawl.Backoff(20, time.Second, time.Minute)
 	s.queue(closeTask, "", patient).HandleBatch(20, s.closeExpired)
 	s.queue(fulfilTask, "", patient).HandleBatch(fulfilBatch, s.fulfil)
+	s.startRelay(stored, patient, pawl.Retention(day))
 	s.queue(refundTask, "", pawl.Backoff(12, 15*time.Second, time.Hour)).Handle(s.refund, pawl.Workers(16))
 	for _, name := range parties(watchTask, slice.Map(s.config.Channels, pay.Channel.Name)) {
 		// These handlers choose their own gaps, and when to give up.

@@ -128,6 +128,6 @@ func (o *sheet) accept(p *payment) {
 			o.book.sold = append(o.book.sold, o.claim())
 		}
 		o.moveTo(Paid, "")
-		o.start(o.book.firstFulfilmentJob(o.row))
+		o.start(o.book.firstFulfilmentJobs(o.row)...)
 	}
 }

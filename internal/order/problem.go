@@ -37,6 +37,7 @@ func (o *sheet) raise(p problem, format string, args ...any) {
 	}
 	o.Problems = append(o.Problems, p)
 	o.note(EventProblem, "%s", p.Detail)
+	o.relayDead(p)
 	o.book.raised = append(o.book.raised, alert.Alert{
 		Kind: alert.OrderNeedsPerson, Subject: o.id, Text: advice[p.Kind][0], Chinese: advice[p.Kind][1], Path: "/console/orders/" + o.id,
 	})

@@ -167,6 +167,8 @@ type Stats struct {
 	Refused   map[pay.Step]int64
 	// Calls counts calls to providers by outcome: done, failed, pending or unknown.
 	Calls map[string]int64
+	// Bypassed counts paid orders that did not come back through the [Relay] in time.
+	Bypassed int64
 }
 
 type counters struct {

@@ -17,6 +17,7 @@ var (
 	callbacksDesc     = prometheus.NewDesc("pawl_order_callbacks_total", "Payment callbacks that this node accepted.", nil, nil)
 	refusedDesc       = prometheus.NewDesc("pawl_order_callbacks_refused_total", "Payment callbacks that this node refused.", []string{"step"}, nil)
 	providerCallsDesc = prometheus.NewDesc("pawl_order_provider_calls_total", "Calls that this node made to providers.", []string{"outcome"}, nil)
+	bypassedDesc      = prometheus.NewDesc("pawl_orders_bypassed_total", "Paid orders that this node took up because their broker had not brought them.", nil, nil)
 )
 
 // WatchOrders has each scrape count the open orders, and read the service's counters.
@@ -26,7 +27,7 @@ type orders struct{ service *order.Service }
 
 func (orders) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		openOrdersDesc, needPersonDesc, orderRequestsDesc, orderChangesDesc, callbacksDesc, refusedDesc, providerCallsDesc,
+		openOrdersDesc, needPersonDesc, orderRequestsDesc, orderChangesDesc, callbacksDesc, refusedDesc, providerCallsDesc, bypassedDesc,
 	} {
 		out <- desc
 	}
@@ -36,6 +37,7 @@ func (orders) Describe(out chan<- *prometheus.Desc) {
 func (o orders) Collect(out chan<- prometheus.Metric) {
 	stats := o.service.Stats()
 	out <- prometheus.MustNewConstMetric(callbacksDesc, prometheus.CounterValue, float64(stats.Callbacks))
+	out <- prometheus.MustNewConstMetric(bypassedDesc, prometheus.CounterValue, float64(stats.Bypassed))
 	emit(out, orderRequestsDesc, prometheus.CounterValue,
 		map[string]int64{"placed": stats.Placed, "repeated": stats.Repeated, "sold_out": stats.SoldOut, "limited": stats.Limited})
 	emit(out, orderChangesDesc, prometheus.CounterValue, stats.Changes)
