@@ -17,23 +17,24 @@ import (
 type cli struct {
 	globals
 
-	Serve     serveCommand     `cmd:"" help:"Run the server."`
-	Demo      demoCommand      `cmd:"" help:"Run a server on temporary data, with simulated services and a live workload."`
-	Console   consoleCommand   `cmd:"" help:"Print a one-time link that signs you in to the console."`
-	Work      workCommand      `cmd:"" help:"Run a program for each job of a queue."`
-	Jobs      jobsCommand      `cmd:"" help:"List, enqueue and mend jobs."`
-	Queues    queuesCommand    `cmd:"" help:"List, configure and mend queues."`
-	Schedules schedulesCommand `cmd:"" help:"List and change schedules."`
-	Events    eventsCommand    `cmd:"" help:"Send, list and follow tracking events."`
-	Orders    ordersCommand    `cmd:"" help:"List, verify and mend orders."`
-	Products  productsCommand  `cmd:"" help:"List and change products."`
-	Pools     poolsCommand     `cmd:"" help:"List pools of stock, and import items."`
-	Alerts    alertsCommand    `cmd:"" help:"See where alerts go, list them, and send a test."`
-	Keys      keysCommand      `cmd:"" help:"List, create and revoke API keys."`
-	Article   articleCommand   `cmd:"" help:"Convert WeChat articles."`
-	Check     checkCommand     `cmd:"" help:"Validate the configuration, and reach each service that it names."`
-	Migrate   migrateCommand   `cmd:"" help:"Create or upgrade Pawl's tables."`
-	Version   versionCommand   `cmd:"" help:"Print the version."`
+	Serve      serveCommand      `cmd:"" help:"Run the server."`
+	Demo       demoCommand       `cmd:"" help:"Run a server on temporary data, with simulated services and a live workload."`
+	Console    consoleCommand    `cmd:"" help:"Print a one-time link that signs you in to the console."`
+	Work       workCommand       `cmd:"" help:"Run a program for each job of a queue."`
+	Jobs       jobsCommand       `cmd:"" help:"List, enqueue and mend jobs."`
+	Queues     queuesCommand     `cmd:"" help:"List, configure and mend queues."`
+	Schedules  schedulesCommand  `cmd:"" help:"List and change schedules."`
+	Events     eventsCommand     `cmd:"" help:"Send, list and follow tracking events."`
+	Orders     ordersCommand     `cmd:"" help:"List, verify and mend orders."`
+	Products   productsCommand   `cmd:"" help:"List and change products."`
+	Pools      poolsCommand      `cmd:"" help:"List pools of stock, and import items."`
+	Connectors connectorsCommand `cmd:"" help:"List sources and deliveries, with their health and lag."`
+	Alerts     alertsCommand     `cmd:"" help:"See where alerts go, list them, and send a test."`
+	Keys       keysCommand       `cmd:"" help:"List, create and revoke API keys."`
+	Article    articleCommand    `cmd:"" help:"Convert WeChat articles."`
+	Check      checkCommand      `cmd:"" help:"Validate the configuration, and reach each service that it names."`
+	Migrate    migrateCommand    `cmd:"" help:"Create or upgrade Pawl's tables."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // globals are the flags of every command.

@@ -42,8 +42,10 @@ type Config struct {
 	// Grace is how long running deliveries may take to finish at shutdown.
 	Grace     pawl.Duration       `json:"grace"`
 	Timezone  string              `json:"timezone"`
+	Brokers   map[string]Broker   `json:"brokers"`
 	Queues    map[string]Queue    `json:"queues"`
 	Schedules map[string]Schedule `json:"schedules"`
+	Sources   map[string]Source   `json:"sources"`
 	States    map[string]Machine  `json:"states"`
 	Events    Events              `json:"events"`
 	WeChat    article.Config      `json:"wechat"`
@@ -115,7 +117,7 @@ func (c *Config) read(path string, text []byte) error {
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkQueues(), c.checkSchedules(), c.checkStates(), c.checkEvents(), c.checkWeChat(), c.checkAlerts(), c.checkOrders(doc)); err != nil {
+	if err := cmp.Or(c.Database.check(), c.checkRedis(), c.checkPorts(), c.checkBrokers(), c.checkQueues(), c.checkSources(), c.checkSchedules(), c.checkStates(), c.checkEvents(), c.checkWeChat(), c.checkAlerts(), c.checkOrders(doc)); err != nil {
 		return doc.locate(err)
 	}
 	if file, ok := c.Database.File(); ok {

@@ -119,7 +119,7 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 		"queues:\n  a b: {}":                             "line 2: queues.a b must be 1 to 128 letters",
 		"queues:\n  a: {dead_to: b}\n  b: {dead_to: a}":  "line 2: queues.a.dead_to must not lead round in a ring",
 		"queues: [a]":                                  "line 1: queues must be an object",
-		"queues:\n  q: {deliver: {}}":                  "line 2: queues.q.deliver must name a webhook",
+		"queues:\n  q: {deliver: {}}":                  "line 2: queues.q.deliver must name exactly one of webhook, rabbitmq",
 		hook + "{url: 'ftp://u:hunter2@h', secret: s}": "line 4: queues.q.deliver.webhook.url must be a valid http",
 		hook + "{url: 'http://h'}":                     "line 4: queues.q.deliver.webhook.secret must not be empty",
 		hook + "{url: 'http://h', secret: '${UNSET}'}": "line 4: queues.q.deliver.webhook.secret needs the environment variable UNSET",

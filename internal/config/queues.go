@@ -21,7 +21,12 @@ type Queue struct {
 
 // Deliver names one destination.
 type Deliver struct {
-	Webhook *Webhook `json:"webhook"`
+	Webhook  *Webhook          `json:"webhook"`
+	RabbitMQ *RabbitMQDelivery `json:"rabbitmq"`
+}
+
+func (d *Deliver) kinds() []option {
+	return []option{{"webhook", d.Webhook != nil}, {"rabbitmq", d.RabbitMQ != nil}}
 }
 
 // Webhook is an endpoint that is sent signed posts.
@@ -56,7 +61,7 @@ func (c *Config) deadHops(name string) (hops int) {
 func (c *Config) checkQueues() error {
 	for _, name := range c.QueueNames() {
 		field := input.Field("queues", name)
-		if err := cmp.Or(checkOwnName(field, name), input.Within(field, c.Queues[name].check())); err != nil {
+		if err := cmp.Or(checkOwnName(field, name), input.Within(field, c.checkQueue(c.Queues[name]))); err != nil {
 			return err
 		}
 		if c.deadHops(name) > len(c.Queues) {
@@ -66,19 +71,27 @@ func (c *Config) checkQueues() error {
 	return nil
 }
 
-func (q Queue) check() error {
+func (c *Config) checkQueue(q Queue) error {
 	if q.DeadTo != "" {
 		if err := checkOwnName("dead_to", q.DeadTo); err != nil {
 			return err
 		}
 	}
-	switch {
-	case q.Deliver == nil:
+	if q.Deliver == nil {
 		return q.Check()
-	case q.Deliver.Webhook == nil:
-		return input.Invalid("deliver", "must name a webhook")
 	}
-	return cmp.Or(q.Check(), input.Within("deliver.webhook", q.Deliver.Webhook.check()))
+	kind, err := chosen("deliver", q.Deliver.kinds())
+	if err != nil {
+		return err
+	}
+	return cmp.Or(q.Check(), input.Within("deliver."+kind, c.checkDelivery(q.Deliver)))
+}
+
+func (c *Config) checkDelivery(d *Deliver) error {
+	if d.RabbitMQ != nil {
+		return cmp.Or(c.checkBrokerIs(d.RabbitMQ.Broker, "rabbitmq"), d.RabbitMQ.Validate())
+	}
+	return d.Webhook.check()
 }
 
 func (w *Webhook) check() error {

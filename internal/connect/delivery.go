@@ -41,12 +41,13 @@ func Each(messages []Message, err error) []error {
 	return outcomes
 }
 
+// An [Outlet] has up to SendsAtOnce calls of Publish under way, each with up to SendSize messages.
 const (
-	// A node has up to sendsAtOnce batches under way for each delivery.
-	sendSize    = 500
-	sendsAtOnce = 4
-	sendTimeout = 30 * time.Second
+	SendSize    = 500
+	SendsAtOnce = 4
 )
+
+const sendTimeout = 30 * time.Second
 
 var (
 	errNoAnswer = errors.New("the broker did not answer within " + sendTimeout.String())
@@ -70,14 +71,14 @@ func (h *Hub) Deliver(queue string, outlet Outlet) {
 		defer d.status.forgetWorkTrouble()
 		return outlet.Hold(ctx, d.status)
 	}})
-	pawl.NewQueue[json.RawMessage](h.engine, queue).HandleBatch(sendSize, d.handle, pawl.Workers(sendsAtOnce))
+	pawl.NewQueue[json.RawMessage](h.engine, queue).HandleBatch(SendSize, d.handle, pawl.Workers(SendsAtOnce))
 }
 
 func (d *delivery) handle(ctx context.Context, jobs []*job) error {
 	select {
 	case <-d.status.tried:
 	case <-d.hub.stopping.Done():
-		return pawl.NotBefore(d.hub.engine.Store().Now())
+		return d.handBack()
 	case <-ctx.Done():
 		return d.unavailable(errors.New("still connecting to the broker"))
 	}
@@ -90,7 +91,12 @@ func (d *delivery) handle(ctx context.Context, jobs []*job) error {
 	for len(jobs) > 0 && outage == nil {
 		n := firstPart(messages)
 		outage = d.send(ctx, jobs[:n], messages[:n])
-		jobs, messages = jobs[n:], messages[n:]
+		if jobs, messages = jobs[n:], messages[n:]; outage == nil && ctx.Err() != nil {
+			for _, j := range jobs {
+				j.Fail(d.handBack())
+			}
+			return nil
+		}
 	}
 	for _, j := range jobs {
 		j.Fail(d.unavailable(outage))
@@ -99,9 +105,15 @@ func (d *delivery) handle(ctx context.Context, jobs []*job) error {
 }
 
 // send gives each job its outcome, and returns an outage if one of them met it.
-func (d *delivery) send(ctx context.Context, jobs []*job, messages []Message) (outage error) {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (d *delivery) send(attempt context.Context, jobs []*job, messages []Message) (outage error) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(attempt))
 	defer cancel(nil)
+	defer context.AfterFunc(attempt, func() {
+		// To give up for one job that was cancelled would send its neighbours twice.
+		if cause := context.Cause(attempt); !errors.Is(cause, pawl.ErrLeaseLost) {
+			cancel(cause)
+		}
+	})()
 	defer time.AfterFunc(sendTimeout, func() { cancel(errNoAnswer) }).Stop()
 	defer context.AfterFunc(d.hub.overdue, func() { cancel(errStopping) })()
 	for i, err := range d.outlet.Publish(ctx, messages) {
@@ -114,8 +126,6 @@ func (d *delivery) send(ctx context.Context, jobs []*job, messages []Message) (o
 		case refused:
 			d.status.refused.Add(1)
 			jobs[i].Fail(err)
-		case errors.Is(err, pawl.ErrLeaseLost): // a neighbour was cancelled, which says nothing of the broker
-			jobs[i].Fail(err)
 		default:
 			outage = err
 			jobs[i].Fail(d.unavailable(err))
@@ -124,6 +134,8 @@ func (d *delivery) send(ctx context.Context, jobs []*job, messages []Message) (o
 	d.status.note(&d.status.workTrouble, outage)
 	return outage
 }
+
+func (d *delivery) handBack() error { return pawl.NotBefore(d.hub.engine.Store().Now()) }
 
 // unavailable holds the queue back, for longer as the outage goes on.
 func (d *delivery) unavailable(err error) error {

@@ -62,6 +62,9 @@ type Health struct {
 	Lag    *int64        `json:"lag,omitempty" doc:"How many jobs, messages or rows have yet to pass. Missing if that is not known."`
 	Behind pawl.Duration `json:"behind,omitzero" doc:"How long the oldest of them has been due, where that is known."`
 	Dead   int64         `json:"dead" doc:"Its dead letters."`
+	// LastError outlasts the trouble, so that one which has passed can still be read.
+	LastError string    `json:"last_error,omitempty" doc:"Its latest error on this node, even if it is up again."`
+	FailedAt  time.Time `json:"failed_at,omitzero" doc:"When that was."`
 	// The counters begin at 0 when the node starts.
 	Moved   int64 `json:"moved" doc:"What this node has delivered or taken in."`
 	Repeats int64 `json:"repeats" doc:"Repeats that this node has dropped."`
@@ -87,6 +90,8 @@ type Status struct {
 	// A connector is down while its far end or its work is in trouble.
 	farTrouble, workTrouble error
 	lag                     *int64
+	lastError               string
+	failedAt                time.Time
 }
 
 // Watch lists a connector that runs by itself, such as a table's. probe may be nil.
@@ -97,7 +102,7 @@ func (h *Hub) Watch(about About, probe Probe) *Status {
 	}
 	h.statuses = append(h.statuses, s)
 	slices.SortFunc(h.statuses, func(a, b *Status) int {
-		return cmp.Or(cmp.Compare(b.about.Role, a.about.Role), cmp.Compare(a.about.Name, b.about.Name))
+		return cmp.Or(cmp.Compare(a.about.Name, b.about.Name), cmp.Compare(a.about.Role, b.about.Role))
 	})
 	return s
 }
@@ -124,6 +129,9 @@ func (s *Status) note(trouble *error, err error) {
 	defer s.mu.Unlock()
 	was := s.state
 	*trouble, s.state = err, Up
+	if err != nil {
+		s.lastError, s.failedAt = err.Error(), time.Now()
+	}
 	if s.farTrouble != nil {
 		s.lag = nil
 	}
@@ -153,6 +161,13 @@ func (s *Status) forgetWorkTrouble() {
 	s.workTrouble = nil
 }
 
+// workIsOver ends a trouble whose jobs were cancelled, or delivered by another node.
+func (s *Status) workIsOver() {
+	if s.downFor() > 0 {
+		s.note(&s.workTrouble, nil)
+	}
+}
+
 func (s *Status) farError() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -173,6 +188,7 @@ func (s *Status) health() Health {
 	defer s.mu.Unlock()
 	h := Health{
 		About: s.about, State: s.state, Since: s.since.UTC().Truncate(time.Millisecond), Lag: s.lag,
+		LastError: s.lastError, FailedAt: s.failedAt.UTC().Truncate(time.Millisecond),
 		Moved: s.moved.Load(), Repeats: s.repeats.Load(), Refused: s.refused.Load(),
 	}
 	if err := cmp.Or(s.farTrouble, s.workTrouble); err != nil {
@@ -181,21 +197,25 @@ func (s *Status) health() Health {
 	return h
 }
 
-// Health returns every connector, sources first and then by name. It asks no
-// broker. With an error from the database, it still returns what the node knows.
+// Health returns every connector, by name, and asks no broker. With an error from
+// the database, it still returns what the node knows. A nil hub has none.
 func (h *Hub) Health(ctx context.Context) ([]Health, error) {
-	all := make([]Health, len(h.statuses))
-	if len(all) == 0 {
-		return all, nil
+	if h == nil || len(h.statuses) == 0 {
+		return nil, nil
 	}
+	all := make([]Health, len(h.statuses))
 	list, err := h.engine.Queues(ctx)
+	listed := err == nil
 	queues := make(map[string]pawl.QueueInfo, len(list))
 	for _, q := range list {
 		queues[q.Name] = q
 	}
 	for i, s := range h.statuses {
+		if listed && s.about.Role == Delivery && backlogOf(queues[s.about.Name]) == 0 {
+			s.workIsOver()
+		}
 		all[i] = s.health()
-		if err != nil {
+		if !listed {
 			continue
 		}
 		all[i].Dead = queues[s.about.DeadQueue].Counts.Dead
@@ -203,14 +223,18 @@ func (h *Hub) Health(ctx context.Context) ([]Health, error) {
 			all[i].addBacklog(queues[s.about.Name], h.engine.Store().Now())
 		}
 		if s.probe != nil {
-			err = s.probe(ctx, &all[i])
+			err = cmp.Or(s.probe(ctx, &all[i]), err)
 		}
 	}
 	return all, err
 }
 
+func backlogOf(q pawl.QueueInfo) int64 {
+	return q.Counts.Waiting + q.Counts.Blocked + q.Counts.Ready + q.Counts.Running
+}
+
 func (h *Health) addBacklog(q pawl.QueueInfo, now time.Time) {
-	h.Lag, h.Dead = new(q.Counts.Waiting+q.Counts.Blocked+q.Counts.Ready+q.Counts.Running), q.Counts.Dead
+	h.Lag, h.Dead = new(backlogOf(q)), q.Counts.Dead
 	for _, since := range []time.Time{q.OldestReady, q.UnavailableSince} {
 		if !since.IsZero() {
 			h.Behind = max(h.Behind, pawl.Duration(now.Sub(since).Truncate(time.Millisecond)))

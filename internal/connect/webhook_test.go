@@ -40,7 +40,7 @@ func deliver(t *testing.T, url string) *pawl.JobInfo {
 	sender, err := webhook.New(url, secret, 0)
 	must(err)
 	defer sender.Close()
-	Webhook(client, "q", sender)
+	New(client, nil).Webhook("q", "app", sender)
 	traced := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{"traceparent": parent})
 	receipts, err := client.Enqueue(traced, pawl.Request{Queue: "q", Payload: json.RawMessage(payload)})
 	must(err)

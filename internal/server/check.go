@@ -45,11 +45,7 @@ func checks(cfg *config.Config) []check {
 	if cfg.TLS != nil {
 		all = append(all, check{"tls", func(context.Context) (string, error) { return checkCertificate(cfg.TLS) }})
 	}
-	for _, name := range cfg.QueueNames() {
-		if deliver := cfg.Queues[name].Deliver; deliver != nil {
-			all = append(all, check{"webhook of " + name, func(ctx context.Context) (string, error) { return checkHost(ctx, deliver.Webhook.URL) }})
-		}
-	}
+	all = append(all, connectorChecks(cfg)...)
 	all = append(all, stateChecks(cfg)...)
 	all = append(all, eventChecks(cfg)...)
 	all = append(all, articleChecks(cfg)...)

@@ -62,6 +62,8 @@ type node struct {
 	secrets *seal.Key
 	orders  *order.Service
 	alerts  *alert.Service
+	// connectors has the sources and the deliveries.
+	connectors *connect.Hub
 	// listening is the host and port of the main port.
 	listening string
 	// ownURL is the address of the public port, or else of the main one.
@@ -102,6 +104,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	if err != nil {
 		n.Log.Warn("other commands will need --url to find this server", "error", err)
 	}
+	n.connectors.Start(ctx)
 	// The ports stay open while the engine drains, for workers' reports and /readyz.
 	drained, done := context.WithCancel(context.Background())
 	group.Go(func() error {
@@ -175,6 +178,9 @@ func (n *node) assemble(ctx context.Context) error {
 		return err
 	}
 	n.alertOfArticles(articles)
+	if err := n.openConnectors(); err != nil {
+		return err
+	}
 	if err := n.openOrders(ctx, measures); err != nil {
 		return err
 	}
@@ -182,10 +188,10 @@ func (n *node) assemble(ctx context.Context) error {
 		Engine: n.engine, Keys: keys, Desk: desk, Metrics: measures, Log: n.Log, Tracer: tracer,
 		Version: n.Version, PublicWorkers: n.config.Public.Workers, Locks: locks, Machines: machines, Articles: articles,
 		Stock: n.stock, Orders: n.orders, Alerts: n.alerts, Proxies: n.config.Public.Networks(),
-		Events: n.events, Segment: n.segmentOptions(),
+		Events: n.events, Segment: n.segmentOptions(), Connectors: n.connectors,
 	})
 	n.openConsole()
-	return cmp.Or(n.declare(ctx, desk.As(operator.ConfigurationFile)), n.deliver())
+	return n.declare(ctx, desk.As(operator.ConfigurationFile))
 }
 
 func (n *node) openKeys(ctx context.Context, store *db.Store) (_ *apikey.Store, err error) {
@@ -217,22 +223,6 @@ func (n *node) declare(ctx context.Context, file operator.Operator) error {
 		if _, err := file.PutSchedule(ctx, n.config.Schedules[name].Named(name)); err != nil {
 			return fmt.Errorf("declare schedule %s: %w", name, err)
 		}
-	}
-	return nil
-}
-
-// deliver gives a handler to each queue that has a destination.
-func (n *node) deliver() error {
-	for name, queue := range n.config.Queues {
-		if queue.Deliver == nil {
-			continue
-		}
-		sender, err := queue.Deliver.Webhook.Sender()
-		if err != nil {
-			return fmt.Errorf("deliver queue %s: %w", name, err)
-		}
-		n.undo = append(n.undo, sender.Close)
-		connect.Webhook(n.engine, name, sender)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ var needs = map[apikey.Scope][]string{
 	"track:t":  {"POST /v1/events"},
 	"report:m": {"POST /v1/states/m", "POST /v1/states/m/7"},
 	"read": {"GET /metrics", "GET /v1/locks", "GET /v1/locks/n", "GET /openapi.json", "GET /v1/nodes", "GET /v1/jobs", "GET /v1/jobs/7",
-		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n", "GET /v1/alerts", "GET /v1/alerts/destinations",
+		"GET /v1/queues", "GET /v1/queues/q", "GET /v1/schedules", "GET /v1/schedules/n", "GET /v1/alerts", "GET /v1/alerts/destinations", "GET /v1/connectors",
 		"GET /v1/pools", "GET /v1/pools/p", "GET /v1/pools/p/items",
 		"GET /v1/events", "GET /v1/events/tail", "GET /v1/events/counts", "GET /v1/events/topics", "GET /v1/events/rejects",
 		"GET /v1/states", "GET /v1/states/m", "GET /v1/states/m/7", "GET /v1/states/m/7/history", "GET /v1/audit"},

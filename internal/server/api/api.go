@@ -25,6 +25,7 @@ import (
 	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/article"
+	"github.com/pawl/pawl/internal/connect"
 	"github.com/pawl/pawl/internal/order"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
@@ -54,6 +55,8 @@ type Options struct {
 	Segment *SegmentOptions
 	// Alerts, if nil, has none and no destination.
 	Alerts *alert.Service
+	// Connectors, if nil, has none.
+	Connectors *connect.Hub
 	// Tracer, if set, records a span for each request.
 	Tracer  trace.Tracer
 	Version string
@@ -96,6 +99,7 @@ func New(stopping context.Context, options Options) *API {
 	a.articleRoutes()
 	a.orderRoutes()
 	a.alertRoutes()
+	a.connectorRoutes()
 	a.keyRoutes()
 	a.consoleRoutes()
 	a.statusRoutes()

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/connect/rabbitmq"
+	"github.com/pawl/pawl/internal/input"
+)
+
+// Broker names one kind of broker.
+type Broker struct {
+	RabbitMQ *rabbitmq.Broker `json:"rabbitmq"`
+}
+
+func (b Broker) kinds() []option {
+	return []option{{"rabbitmq", b.RabbitMQ != nil}}
+}
+
+// RabbitMQDelivery is where at a RabbitMQ a queue's jobs go.
+type RabbitMQDelivery struct {
+	Broker string `json:"broker"`
+	rabbitmq.Target
+}
+
+// RabbitMQSource is a queue at a RabbitMQ.
+type RabbitMQSource struct {
+	Broker string `json:"broker"`
+	rabbitmq.Origin
+}
+
+// BrokerNames lists the brokers in order.
+func (c *Config) BrokerNames() []string { return slices.Sorted(maps.Keys(c.Brokers)) }
+
+func (c *Config) checkBrokers() error {
+	for _, name := range c.BrokerNames() {
+		field := input.Field("brokers", name)
+		if err := input.CheckName(field, name); err != nil {
+			return err
+		}
+		kind, err := chosen(field, c.Brokers[name].kinds())
+		if err != nil {
+			return err
+		}
+		if err := input.Within(field+"."+kind, c.checkBroker(name, c.Brokers[name])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) checkBroker(name string, b Broker) error {
+	b.RabbitMQ.Name = name
+	if err := c.placeTLS(b.RabbitMQ.TLS); err != nil {
+		return err
+	}
+	return b.RabbitMQ.Validate()
+}
+
+// placeTLS checks a broker's tls, if it has one, and resolves its paths.
+func (c *Config) placeTLS(files *connect.TLS) error {
+	if files == nil {
+		return nil
+	}
+	if (files.Cert == "") != (files.Key == "") {
+		return input.Invalid("tls", "needs both cert and key, or neither")
+	}
+	for _, path := range []*string{&files.CA, &files.Cert, &files.Key} {
+		if *path != "" {
+			*path = c.resolve(*path)
+		}
+	}
+	return nil
+}
+
+// checkBrokerIs checks the key "broker" of a delivery or a source.
+func (c *Config) checkBrokerIs(name, kind string) error {
+	if !slices.Contains(c.Brokers[name].kinds(), option{kind, true}) {
+		return input.Invalid("broker", "must name a %s under brokers", kind)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
+	"github.com/pawl/pawl/internal/slice"
+)
+
+// Source names one place that work comes from, and the queues that it goes to.
+type Source struct {
+	RabbitMQ *RabbitMQSource `json:"rabbitmq"`
+	To       []Destination   `json:"to"`
+}
+
+func (s Source) kinds() []option {
+	return []option{{"rabbitmq", s.RabbitMQ != nil}}
+}
+
+// Queues returns the names of the destinations.
+func (s Source) Queues() []string {
+	return slice.Map(s.To, func(d Destination) string { return d.Queue })
+}
+
+// Destination is one of a source's queues. In the file it may be just the name.
+type Destination struct {
+	Queue string `json:"queue"`
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (d *Destination) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type object Destination
+	switch decoder.PeekKind() {
+	case '{':
+		return json.UnmarshalDecode(decoder, (*object)(d))
+	case '[':
+		return errors.New("must be a queue's name, or an object")
+	}
+	return json.UnmarshalDecode(decoder, &d.Queue)
+}
+
+// SourceNames lists the sources in order.
+func (c *Config) SourceNames() []string { return slices.Sorted(maps.Keys(c.Sources)) }
+
+func (c *Config) checkSources() error {
+	for _, name := range c.SourceNames() {
+		field, source := input.Field("sources", name), c.Sources[name]
+		if len(name) > connect.MaxSourceName {
+			return input.Invalid(field, "must have a name of at most %d characters", connect.MaxSourceName)
+		}
+		_, err := chosen(field, source.kinds())
+		if err = cmp.Or(checkOwnName(field, name), err, input.Within(field, source.checkDestinations())); err != nil {
+			return err
+		}
+		if err := input.Within(field, c.checkSource(source)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) checkSource(s Source) error {
+	return cmp.Or(
+		input.Within("rabbitmq", cmp.Or(c.checkBrokerIs(s.RabbitMQ.Broker, "rabbitmq"), s.RabbitMQ.Validate())),
+		c.checkBrokerQueues(s, func(d *Deliver) bool {
+			return d.RabbitMQ != nil && d.RabbitMQ.Broker == s.RabbitMQ.Broker && d.RabbitMQ.Queue == s.RabbitMQ.Queue
+		}))
+}
+
+func destinationField(i int) string { return input.Field("to", strconv.Itoa(i)) }
+
+func (s Source) checkDestinations() error {
+	if len(s.To) == 0 {
+		return input.Invalid("to", "must list at least one queue")
+	}
+	queues := s.Queues()
+	for i, queue := range queues {
+		if err := checkOwnName(destinationField(i), queue); err != nil {
+			return err
+		}
+		if slices.Contains(queues[:i], queue) {
+			return input.Invalid(destinationField(i), "repeats a queue")
+		}
+	}
+	return nil
+}
+
+// checkBrokerQueues checks the destinations of a source at a broker. feeds
+// reports whether a delivery goes to the place that the source reads.
+func (c *Config) checkBrokerQueues(s Source, feeds func(*Deliver) bool) error {
+	for i, to := range s.To {
+		if to != (Destination{Queue: to.Queue}) {
+			return input.Invalid(destinationField(i), "must be a queue's name: only a table's destinations have conditions and statements")
+		}
+		if deliver := c.Queues[to.Queue].Deliver; deliver != nil && feeds(deliver) {
+			return input.Invalid(destinationField(i), "is delivered to where this source reads, so its jobs would go round for ever")
+		}
+	}
+	return nil
+}
+
+// option is one of several keys, of which exactly one must be given.
+type option struct {
+	key   string
+	given bool
+}
+
+// chosen returns the key of that one.
+func chosen(field string, options []option) (key string, err error) {
+	given := slices.DeleteFunc(slices.Clone(options), func(o option) bool { return !o.given })
+	if len(given) != 1 {
+		return "", input.Invalid(field, "must name exactly one of %s", strings.Join(slice.Map(options, func(o option) string { return o.key }), ", "))
+	}
+	return given[0].key, nil
+}
