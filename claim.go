@@ -116,11 +116,11 @@ func (c *Client) claimOnce(ctx context.Context, queue string, options ClaimOptio
 	if err != nil {
 		return claimed{}, err
 	}
-	if call.leases = c.beforeRun(ctx, queue, call.leases); ctx.Err() != nil {
+	if call.leases, err = c.beforeRun(ctx, queue, call.leases); ctx.Err() != nil {
 		c.giveBack(call.leases)
 		return claimed{}, ctx.Err()
 	}
-	return call.claimed, nil
+	return call.claimed, err
 }
 
 // giveBack undoes a claim, which may not have committed, whose jobs nobody has

@@ -23,6 +23,9 @@ var (
 	// ErrCompletionFailed is returned when a success could not be committed
 	// because [Hooks.OnSettle] failed. The attempt is settled as a failure.
 	ErrCompletionFailed = errors.New("the attempt failed while being completed")
+	// ErrNoSource is returned for a claim of, or a report on, a job that comes
+	// from a table source that this client lacks. The job is left for another.
+	ErrNoSource = errors.New("this node's configuration lacks the job's source")
 	// ErrTimeout is the [context.Cause] of a handler that passed its time limit.
 	ErrTimeout = errors.New("the attempt passed its time limit")
 	// ErrShutdown is the [context.Cause] of a handler that is still running when

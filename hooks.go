@@ -1,16 +1,19 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/system"
 )
 
 // Hooks act on a queue's jobs whoever works them, a handler or a caller of
@@ -21,11 +24,26 @@ type Hooks struct {
 	// returns an error the job is not handed out, and is settled as though a
 	// handler had returned that: see [Cancel].
 	BeforeRun func(ctx context.Context, job *Lease) error
+	// BeforeRunAll replaces BeforeRun with one call for all of a claim's jobs,
+	// and returns an error, or nil, for each.
+	BeforeRunAll func(ctx context.Context, jobs []*Lease) []error
 	// OnSettle runs in the transaction in which an attempt succeeds or fails, or
 	// a job that has not finished is cancelled, other than by a merge. It may run
 	// again, so it must make no outside calls.
 	// An error turns a success into a failure, and is added to any other outcome.
 	OnSettle func(ctx context.Context, tx *db.Tx, job Settlement) error
+	// Serves is for table sources, whose jobs hold only a reference to a row. A
+	// client neither hands out such a job nor takes a worker's report on it,
+	// unless Serves accepts the source: see [ErrNoSource].
+	Serves func(source string) bool
+}
+
+// check returns [ErrNoSource] for the key of a job that needs other hooks than these.
+func (h Hooks) check(queue, key string) error {
+	if source, ok := system.SourceOf(key); ok && (h.Serves == nil || !h.Serves(source)) {
+		return fmt.Errorf("%w: the table source %s, into queue %s", ErrNoSource, source, queue)
+	}
+	return nil
 }
 
 // Settlement is what became of a job, as [Hooks.OnSettle] sees it.
@@ -49,21 +67,62 @@ func (c *Client) Hook(queue string, hooks Hooks) { c.registry.setHooks(queue, ho
 const hooksAtOnce = 8
 
 // beforeRun returns the leases that the queue's hook lets through, and settles
-// the rest. Nothing renews them yet, so after half a lease it hands back those
-// that it has not reached.
-func (c *Client) beforeRun(ctx context.Context, queue string, leases []*Lease) []*Lease {
-	hook := c.registry.hooksOf(queue).BeforeRun
-	if hook == nil || len(leases) == 0 {
-		return leases
+// the rest. It returns [ErrNoSource] if that is why there are none.
+func (c *Client) beforeRun(ctx context.Context, queue string, leases []*Lease) ([]*Lease, error) {
+	hooks := c.registry.hooksOf(queue)
+	var lacking error
+	var stopped []*report
+	leases = slices.DeleteFunc(leases, func(lease *Lease) bool {
+		err := hooks.check(queue, lease.Key)
+		if err != nil {
+			lacking, stopped = err, append(stopped, reportOn(lease, verdict{kind: postponed, until: c.store.Now().Add(pollEvery)}))
+		}
+		return err != nil
+	})
+	passed := leases
+	if len(leases) > 0 && (hooks.BeforeRun != nil || hooks.BeforeRunAll != nil) {
+		passed = nil
+		for i, err := range hooks.callBeforeRun(ctx, leases) {
+			if err == nil {
+				passed = append(passed, leases[i])
+				continue
+			}
+			v := verdictOf(err)
+			if soonest := c.store.Now().Add(pollEvery); v.until.Before(soonest) && !errors.Is(err, &handBack) {
+				v.until = soonest // or the same claim would meet it again at once
+			}
+			stopped = append(stopped, reportOn(leases[i], v))
+		}
 	}
+	if len(stopped) > 0 {
+		c.settle(context.WithoutCancel(ctx), stopped) // if this fails, their leases run out
+	}
+	if len(passed) > 0 {
+		return passed, nil
+	}
+	return nil, lacking
+}
+
+// callBeforeRun returns an error or nil for each lease. Nothing renews them
+// yet, so after half a lease it hands back those that it has not reached.
+func (h Hooks) callBeforeRun(ctx context.Context, leases []*Lease) []error {
 	hookCtx, cancel := context.WithTimeout(ctx, leases[0].Until.Sub(leases[0].StartedAt)/2)
 	defer cancel()
 	errs := make([]error, len(leases))
+	if h.BeforeRunAll != nil {
+		panicked := guarded(func() error { errs = h.BeforeRunAll(hookCtx, leases)[:len(leases)]; return nil })
+		for i := range errs {
+			if errs[i] = cmp.Or(panicked, errs[i]); errs[i] != nil && ctx.Err() != nil {
+				errs[i] = &handBack
+			}
+		}
+		return errs
+	}
 	var group errgroup.Group
 	group.SetLimit(hooksAtOnce)
 	for i, lease := range leases {
 		group.Go(func() error {
-			errs[i] = guarded(func() error { return hook(hookCtx, lease) })
+			errs[i] = guarded(func() error { return h.BeforeRun(hookCtx, lease) })
 			if errs[i] != nil && (ctx.Err() != nil || hookCtx.Err() != nil && i >= hooksAtOnce) {
 				errs[i] = &handBack // it did not have its fair time
 			}
@@ -71,21 +130,7 @@ func (c *Client) beforeRun(ctx context.Context, queue string, leases []*Lease) [
 		})
 	}
 	_ = group.Wait()
-	var passed []*Lease
-	var stopped []*report
-	for i, lease := range leases {
-		if errs[i] == nil {
-			passed = append(passed, lease)
-		} else {
-			v := verdictOf(errs[i])
-			if soonest := c.store.Now().Add(pollEvery); v.until.Before(soonest) && !errors.Is(errs[i], &handBack) {
-				v.until = soonest // or the same claim would meet it again at once
-			}
-			stopped = append(stopped, reportOn(lease, v))
-		}
-	}
-	c.settle(context.WithoutCancel(ctx), stopped) // if this fails, their leases run out
-	return passed
+	return errs
 }
 
 // runHooks calls users' code for the settled jobs, whose tokens are checked.

@@ -33,6 +33,9 @@ type Lease struct {
 	MergeKey string
 	Group    string
 	Payload  json.RawMessage
+	// Edition is set by a hook whose payload may be a new one in each attempt,
+	// and ends the idempotency key, so that it is not taken for a repeat.
+	Edition string
 
 	CreatedAt time.Time
 	RunAt     time.Time
@@ -49,7 +52,7 @@ type Lease struct {
 // IdempotencyKey is the same in every attempt at this job, and differs from
 // that of any other job in any database. Give it to services that drop repeats.
 func (l *Lease) IdempotencyKey() string {
-	return fmt.Sprintf("job_%016x%x", l.nonce, int64(l.ID))
+	return fmt.Sprintf("job_%016x%x%s", l.nonce, int64(l.ID), l.Edition)
 }
 
 func tokenText(id, secret int64) string {

@@ -49,14 +49,14 @@ type liveJob struct {
 	id, state, priority, attempts, fence, token int64
 	lease, leaseUntil, startedAt, runAt         int64
 	queue                                       string
-	line, worker                                query.Raw
+	key, line, worker                           query.Raw
 }
 
 var liveJobs = query.NewTable("pawl_jobs",
-	"id, state, priority, attempts, fence, token, lease, lease_until, started_at, run_at, queue, line, worker",
+	"id, state, priority, attempts, fence, token, lease, lease_until, started_at, run_at, queue, job_key, line, worker",
 	func(j *liveJob) []any {
 		return []any{&j.id, &j.state, &j.priority, &j.attempts, &j.fence, &j.token,
-			&j.lease, &j.leaseUntil, &j.startedAt, &j.runAt, &j.queue, &j.line, &j.worker}
+			&j.lease, &j.leaseUntil, &j.startedAt, &j.runAt, &j.queue, &j.key, &j.line, &j.worker}
 	})
 
 func byID(jobs []liveJob) map[int64]*liveJob {

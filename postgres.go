@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/system"
 )
 
 // PostgreSQL can write several tables in one statement. The two commonest
@@ -53,7 +54,7 @@ func (c *Client) enqueueInOneStatement(ctx context.Context, calls []*enqueueCall
 
 // moveSucceeded moves the jobs of plain successes to pawl_finished, if their
 // tokens hold them, and returns them as they were. That saves locking and
-// finding each twice more.
+// finding each twice more. A report on a table source's job may yet be refused.
 func (ch *change) moveSucceeded(ctx context.Context, reports []*report) ([]liveJob, error) {
 	if ch.Backend().Kind != backend.Postgres {
 		return nil, nil
@@ -71,7 +72,8 @@ func (ch *change) moveSucceeded(ctx context.Context, reports []*report) ([]liveJ
 	}
 	// width_bucket is a binary search. A join might be planned as a scan.
 	return query.Select(ctx, ch, liveJobs.Fields, `
-		WITH gone AS (DELETE FROM pawl_jobs WHERE id IN (?) AND token = (?)[width_bucket(id, ?)] RETURNING *),
+		WITH gone AS (DELETE FROM pawl_jobs WHERE id IN (?) AND token = (?)[width_bucket(id, ?)]
+			AND (job_key IS NULL OR job_key NOT LIKE '`+system.RowKey+`%') RETURNING *),
 		kept AS (`+insertFinished+` FROM gone)
 		SELECT `+liveJobs.Columns()+` FROM gone`, ids, query.Array(secrets), query.Array(ids), done, ch.now)
 }

@@ -24,7 +24,7 @@ func (c *Client) Job(ctx context.Context, id ID) (*JobInfo, error) {
 type storedJob struct {
 	liveJob
 	createdAt, finishedAt int64
-	key, cause            query.Raw
+	cause                 query.Raw
 	payload, result       []byte
 }
 

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/pawl/pawl/internal/system"
 )
 
 // Request asks for one job. [Queue.Request] makes one from a typed payload.
@@ -78,6 +81,8 @@ func (r *Request) check(ctx context.Context, now time.Time) error {
 	switch {
 	case r.err != nil:
 		return r.err
+	case strings.HasPrefix(r.Key, system.RowKey) && !system.Allowed(ctx):
+		return invalid("key", "must not begin with %q: those keys are Pawl's own", system.RowKey)
 	case r.MergeKey != "" && (r.Key != "" || r.Group != ""):
 		return invalid("merge_key", "cannot be combined with key or group")
 	case r.Delay != 0 && !r.RunAt.IsZero():

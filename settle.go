@@ -140,7 +140,7 @@ func (ch *change) settle(ctx context.Context, reports []*report) error {
 			missed = append(missed, r)
 			continue
 		}
-		if r.answer = (Settled{Err: refusal(r.permit, job.queue, true)}); r.answer.Err == nil {
+		if r.answer = (Settled{Err: cmp.Or(refusal(r.permit, job.queue, true), ch.client.checkHooks(r, job))}); r.answer.Err == nil {
 			s.decide(job, r)
 			delete(jobs, r.id) // a second report on it is a repeat, or too late
 		}
@@ -149,6 +149,15 @@ func (ch *change) settle(ctx context.Context, reports []*report) error {
 		return err
 	}
 	return ch.answerMissed(ctx, missed)
+}
+
+// checkHooks refuses a worker's report that would skip a table source's
+// write-back. Any node may still cancel, rescue or hand back the job.
+func (c *Client) checkHooks(r *report, job *liveJob) error {
+	if job.key == "" || r.secret == anySecret || r.verdict.kind == expired || r.verdict.kind == postponed {
+		return nil
+	}
+	return c.registry.hooksOf(job.queue).check(job.queue, string(job.key))
 }
 
 func (r *report) holds(job *liveJob, now int64) bool {

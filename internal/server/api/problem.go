@@ -60,6 +60,7 @@ var shownErrors = []struct {
 	{order.ErrInFlight, http.StatusConflict, "in_flight"},
 	{order.ErrReferenceUsed, http.StatusConflict, "reference_used"},
 	{intake.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
+	{pawl.ErrNoSource, http.StatusServiceUnavailable, "no_source"},
 	{event.ErrFull, http.StatusTooManyRequests, "topic_full"},
 	{event.ErrOverloaded, http.StatusTooManyRequests, ""},
 }
