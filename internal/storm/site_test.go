@@ -117,6 +117,8 @@ type request struct {
 	mayConflict bool
 	// once is for a request that must not be repeated if it may have taken effect.
 	once bool
+	// node, if set, is asked in place of the load balancer.
+	node *testnode.Node
 }
 
 // call repeats a request until a node has answered it, and returns the status, or 0 if none did.
@@ -158,7 +160,11 @@ func (s *site) send(r request) (status int, answer []byte, err error) {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, r.method, s.cluster.URL+r.path, bytes.NewReader(body))
+	base := s.cluster.URL
+	if r.node != nil {
+		base = r.node.URL()
+	}
+	request, err := http.NewRequestWithContext(ctx, r.method, base+r.path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}

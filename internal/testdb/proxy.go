@@ -15,7 +15,8 @@ type Proxy struct {
 	// URL reaches the database through the proxy.
 	URL string
 
-	loseAfter, stallAfter atomic.Pointer[string]
+	loseAfter, stallAfter, swallowFrom atomic.Pointer[string]
+	swallowing                         atomic.Int64
 
 	closed chan struct{}
 
@@ -75,6 +76,13 @@ func (p *Proxy) LoseCommitReply(text string) { p.loseAfter.Store(&text) }
 // and leaves both ends of its connection waiting.
 func (p *Proxy) StallCommit(text string) { p.stallAfter.Store(&text) }
 
+// Swallow drops each connection's requests, from the first that mentions text
+// until the connection ends. Replies still pass. "" spares the connections that are left.
+func (p *Proxy) Swallow(text string) { p.swallowFrom.Store(&text) }
+
+// Swallowing is the number of open connections whose requests are dropped.
+func (p *Proxy) Swallowing() int { return int(p.swallowing.Load()) }
+
 // springs disarms trap if request mentions its text.
 func springs(trap *atomic.Pointer[string], request []byte) bool {
 	text := trap.Load()
@@ -110,8 +118,15 @@ func (p *Proxy) serve(client net.Conn, target string) {
 			_ = client.Close()
 		}
 	}()
-	var toLose, toStall, inTransaction bool
+	var toLose, toStall, inTransaction, swallowed bool
 	_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
+		if text := p.swallowFrom.Load(); !swallowed && text != nil && *text != "" && bytes.Contains(request, []byte(*text)) {
+			swallowed = true
+			p.swallowing.Add(1)
+		}
+		if swallowed {
+			return len(request), nil
+		}
 		toLose, toStall = toLose || springs(&p.loseAfter, request), toStall || springs(&p.stallAfter, request)
 		if len(request) < 50 || bytes.Contains(request, []byte("BEGIN ISOLATION LEVEL")) {
 			switch command := bytes.ToLower(request); {
@@ -128,6 +143,9 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		}
 		return server.Write(request)
 	}), client)
+	if swallowed {
+		p.swallowing.Add(-1)
+	}
 	if stalled.Load() {
 		<-p.closed // the server must not learn that the client has gone
 	}

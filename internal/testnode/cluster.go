@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// Cluster is the nodes of one database: one on SQLite, and otherwise two.
+// Cluster is the nodes of one database: at first one on SQLite, and otherwise two.
 type Cluster struct {
 	// URL is a load balancer's, and outlasts the nodes. It takes turns among those
 	// that are up, and answers 502 for a request that none answered.
@@ -40,16 +40,17 @@ func NewCluster(t testing.TB, database string) *Cluster {
 	t.Cleanup(transport.CloseIdleConnections)
 	t.Cleanup(balancer.Close)
 	c.URL = balancer.URL
-	size := 2
-	if strings.HasPrefix(database, "sqlite:") {
-		size = 1
-	}
-	for i := range size {
-		n := &Node{cluster: c, name: fmt.Sprint("node-", i+1)}
-		c.Nodes = append(c.Nodes, n)
-		t.Cleanup(n.close)
+	if c.AddNode(); !strings.HasPrefix(database, "sqlite:") {
+		c.AddNode()
 	}
 	return c
+}
+
+// AddNode makes a cluster larger. Call it before [Cluster.Start].
+func (c *Cluster) AddNode() {
+	n := &Node{cluster: c, name: fmt.Sprint("node-", len(c.Nodes)+1)}
+	c.Nodes = append(c.Nodes, n)
+	c.t.Cleanup(n.close)
 }
 
 // route leaves the request with no destination if every node is down.

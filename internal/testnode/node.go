@@ -38,6 +38,17 @@ func (n *Node) Log() string {
 	return string(text)
 }
 
+// URL is the node's own address, or empty while it is down.
+func (n *Node) URL() string {
+	if address := n.address.Load(); address != nil {
+		return address.String()
+	}
+	return ""
+}
+
+// PID is that of the process that was last started.
+func (n *Node) PID() int { return n.process.Pid }
+
 // Start returns once the node is listening, on a new port.
 func (n *Node) Start() error {
 	log, err := os.OpenFile(n.logPath(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
