@@ -11,16 +11,16 @@ import (
 	"github.com/pawl/pawl/db"
 )
 
-type health struct {
+type liveness struct {
 	Status string `json:"status" enum:"ok"`
 }
 
 // The health checks take no room, so they are answered under any load.
 func (a *API) statusRoutes() {
-	ok := func(c *call) error { return c.reply("application/json", health{"ok"}) }
-	a.add(anyone, &route{pattern: "GET /healthz", id: "health", summary: "Tell that the process is alive"}, nil, reflect.TypeFor[health](), ok)
+	ok := func(c *call) error { return c.reply("application/json", liveness{"ok"}) }
+	a.add(anyone, &route{pattern: "GET /healthz", id: "health", summary: "Tell that the process is alive"}, nil, reflect.TypeFor[liveness](), ok)
 	a.add(anyone, &route{pattern: "GET /readyz", id: "ready", summary: "Tell that the database answers and the node is not stopping"},
-		nil, reflect.TypeFor[health](), func(c *call) error {
+		nil, reflect.TypeFor[liveness](), func(c *call) error {
 			if c.late {
 				return errStopping()
 			}
