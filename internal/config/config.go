@@ -56,6 +56,16 @@ type Config struct {
 	// File is the path that was read, or empty if there was none.
 	File string  `json:"-"`
 	Data DataDir `json:"-"`
+
+	doc *document
+}
+
+// Locate adds the file and the line to an error that names a field of the file.
+func (c *Config) Locate(err error) error {
+	if c.doc == nil {
+		return err
+	}
+	return c.doc.locate(err)
 }
 
 // TLS names the PEM files with which both ports serve HTTPS.
@@ -112,8 +122,8 @@ func Load(overrides Overrides) (*Config, error) {
 }
 
 func (c *Config) read(path string, text []byte) error {
-	c.File = path
 	doc := &document{path: path}
+	c.File, c.doc = path, doc
 	if err := doc.decode(text, c); err != nil {
 		return err
 	}

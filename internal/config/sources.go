@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/connect/table"
 	"github.com/pawl/pawl/internal/input"
 	"github.com/pawl/pawl/internal/slice"
 )
@@ -19,11 +20,12 @@ import (
 // Source names one place that work comes from, and the queues that it goes to.
 type Source struct {
 	RabbitMQ *RabbitMQSource `json:"rabbitmq"`
+	Table    *TableSource    `json:"table"`
 	To       []Destination   `json:"to"`
 }
 
 func (s Source) kinds() []option {
-	return []option{{"rabbitmq", s.RabbitMQ != nil}}
+	return []option{{"table", s.Table != nil}, {"rabbitmq", s.RabbitMQ != nil}}
 }
 
 // Queues returns the names of the destinations.
@@ -32,9 +34,7 @@ func (s Source) Queues() []string {
 }
 
 // Destination is one of a source's queues. In the file it may be just the name.
-type Destination struct {
-	Queue string `json:"queue"`
-}
+type Destination table.Destination
 
 // UnmarshalJSONFrom implements [json.UnmarshalerFrom].
 func (d *Destination) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
@@ -69,6 +69,9 @@ func (c *Config) checkSources() error {
 }
 
 func (c *Config) checkSource(s Source) error {
+	if s.Table != nil {
+		return c.checkTableSource(s.Table)
+	}
 	return cmp.Or(
 		input.Within("rabbitmq", cmp.Or(c.checkBrokerIs(s.RabbitMQ.Broker, "rabbitmq"), s.RabbitMQ.Validate())),
 		c.checkBrokerQueues(s, func(d *Deliver) bool {

@@ -46,6 +46,7 @@ func checks(cfg *config.Config) []check {
 		all = append(all, check{"tls", func(context.Context) (string, error) { return checkCertificate(cfg.TLS) }})
 	}
 	all = append(all, connectorChecks(cfg)...)
+	all = append(all, tableSourceChecks(cfg)...)
 	all = append(all, stateChecks(cfg)...)
 	all = append(all, eventChecks(cfg)...)
 	all = append(all, articleChecks(cfg)...)

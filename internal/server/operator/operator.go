@@ -44,6 +44,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Timezone is that of a schedule that names none.
 	Timezone string
+	// Defaults, if set, fills in what a queue's settings leave open.
+	Defaults func(queue string, settings pawl.Settings) pawl.Settings
 }
 
 // Desk is where operators act. It is safe for concurrent use.
@@ -110,6 +112,9 @@ func (o Operator) Resume(ctx context.Context, queue string) error {
 
 // Configure is [pawl.Client.Configure].
 func (o Operator) Configure(ctx context.Context, queue string, settings pawl.Settings) error {
+	if o.desk.Defaults != nil {
+		settings = o.desk.Defaults(queue, settings)
+	}
 	return declare(ctx, o, ConfigureQueue, queue,
 		func() (pawl.Settings, error) { q, err := o.desk.Engine.Queue(ctx, queue); return q.Settings, err },
 		func() error { return o.desk.Engine.Configure(ctx, queue, settings) })
