@@ -15,6 +15,7 @@ func (n *node) openConsole() {
 		FileQueues: n.config.QueueNames(), FileSchedules: slices.Collect(maps.Keys(n.config.Schedules)),
 	})
 	pages.WatchWebhooks(n.webhookQueues())
+	pages.ShowConnectors(n.connectors)
 	pages.ShowStatuses(n.api.Machines)
 	pages.ShowLocks(n.api.Locks, n.config.Locks.InRedis())
 	pages.ShowEvents(n.events)

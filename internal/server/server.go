@@ -154,7 +154,7 @@ func (n *node) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	desk, err := operator.Open(ctx, operator.Options{Engine: n.engine, Keys: keys, Log: n.Log, Timezone: n.config.Timezone})
+	desk, err := operator.Open(ctx, operator.Options{Engine: n.engine, Keys: keys, Log: n.Log, Timezone: n.config.Timezone, Defaults: n.config.QueueDefaults})
 	if err != nil {
 		return err
 	}
@@ -181,6 +181,10 @@ func (n *node) assemble(ctx context.Context) error {
 	if err := n.openConnectors(); err != nil {
 		return err
 	}
+	if err := n.openTableSources(ctx); err != nil {
+		return err
+	}
+	measures.WatchConnectors(n.connectors)
 	if err := n.openOrders(ctx, measures); err != nil {
 		return err
 	}

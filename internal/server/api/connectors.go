@@ -1,6 +1,9 @@
 package api
 
-import "github.com/pawl/pawl/internal/connect"
+import (
+	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/slice"
+)
 
 func (a *API) connectorRoutes() {
 	handle(a, readers, route{pattern: "GET /v1/connectors", id: "listConnectors", summary: "List sources and deliveries, as this node sees them", params: pageParams},
@@ -8,6 +11,9 @@ func (a *API) connectorRoutes() {
 			all, err := a.Connectors.Health(c.ctx)
 			if err != nil {
 				return List[connect.Health]{}, err
+			}
+			if admins.permit(c) != nil {
+				all = slice.Map(all, connect.Health.WithoutSQL)
 			}
 			return pageByName(c, all, func(h connect.Health) string { return h.Name + " " + string(h.Role) })
 		})

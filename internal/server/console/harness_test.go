@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/apikey"
+	"github.com/pawl/pawl/internal/connect"
 	"github.com/pawl/pawl/internal/server/api"
 	"github.com/pawl/pawl/internal/server/metrics"
 	"github.com/pawl/pawl/internal/server/operator"
@@ -34,6 +35,7 @@ type site struct {
 	t     *testing.T
 	url   string
 	shift *atomic.Int64
+	hub   *connect.Hub
 	// down makes the server drop every request.
 	down atomic.Bool
 }
@@ -59,7 +61,9 @@ func newSite(t *testing.T, database string) *site {
 	keys := must(apikey.Open(t.Context(), store, adminSecret))
 	desk := must(operator.Open(t.Context(), operator.Options{Engine: engine, Keys: keys, Log: log}))
 	t.Cleanup(desk.Close)
-	routes := api.New(t.Context(), api.Options{Engine: engine, Keys: keys, Desk: desk, Metrics: metrics.New(), Log: log, Version: "test"})
+	s.hub = connect.New(engine, log)
+	t.Cleanup(s.hub.Close)
+	routes := api.New(t.Context(), api.Options{Engine: engine, Keys: keys, Desk: desk, Connectors: s.hub, Metrics: metrics.New(), Log: log, Version: "test"})
 	s.Console = New(Options{Engine: engine, Keys: keys, Desk: desk, Log: log, Version: "test", OpenAPI: routes.OpenAPI(), FileQueues: []string{"partner-sync"}})
 	s.WatchWebhooks([]string{"partner-sync"})
 	s.Mount(routes.Main)

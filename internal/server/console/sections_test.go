@@ -14,11 +14,12 @@ import (
 // features add their pages to a site, by the name of the method that does it.
 // What a route's wildcards name should exist under the name "1".
 var features = map[string]func(*site){
-	"ShowAlerts":   func(s *site) { addAlerts(s) },
-	"ShowArticles": func(s *site) { addArticles(s) },
-	"ShowEvents":   func(s *site) { addEvents(s, tracking.Topic{Name: "1"}) },
-	"ShowLocks":    func(s *site) { s.ShowLocks(must(lock.New(s.t.Context(), s.Engine.Store())), false) },
-	"ShowOrders":   func(s *site) { addShop(s) },
+	"ShowAlerts":     func(s *site) { addAlerts(s) },
+	"ShowArticles":   func(s *site) { addArticles(s) },
+	"ShowConnectors": func(s *site) { addConnectors(s) },
+	"ShowEvents":     func(s *site) { addEvents(s, tracking.Topic{Name: "1"}) },
+	"ShowLocks":      func(s *site) { s.ShowLocks(must(lock.New(s.t.Context(), s.Engine.Store())), false) },
+	"ShowOrders":     func(s *site) { addShop(s) },
 	"ShowStatuses": func(s *site) {
 		s.ShowStatuses(machines{"1": must(state.New(s.t.Context(), s.Engine, state.Definition{Name: "1", Statuses: []string{"NEW", "SENT"}}))})
 	},
