@@ -20,6 +20,7 @@ type Orders struct {
 	Notify          string              `json:"notify"`
 	CloseAfter      pawl.Duration       `json:"close_after"`
 	UnpaidPerClient int                 `json:"unpaid_per_client"`
+	Through         *Through            `json:"through"`
 
 	source *document
 }
@@ -49,6 +50,9 @@ func (o Orders) Service() order.Config {
 			Concurrency: p.Concurrency, Retry: durations(p.Retry), Quiet: time.Duration(p.Quiet), PendingFor: time.Duration(p.PendingFor),
 		}
 	}
+	if o.Through != nil {
+		service.Relay = &order.Relay{BypassAfter: time.Duration(o.Through.BypassAfter)}
+	}
 	return service
 }
 
@@ -76,7 +80,7 @@ func (o Orders) Locate(err error) error {
 func (c *Config) checkOrders(source *document) error {
 	c.Orders.source = source
 	c.Orders.Resolve(filepath.Dir(c.File))
-	return cmp.Or(c.Orders.Check(), input.Within("orders", c.Orders.Service().Check()))
+	return cmp.Or(c.Orders.Check(), input.Within("orders", c.Orders.Service().Check()), input.Within("orders.through", c.checkThrough(c.Orders.Through)))
 }
 
 // Networks returns the ranges of [Public.Proxies].

@@ -44,7 +44,15 @@ orders:
 
 func TestOrdersErrorsNameTheirLine(t *testing.T) {
 	const provider = "orders:\n  providers:\n    up:\n      secret: s3cret!\n"
+	const through = "brokers: {rabbit: {rabbitmq: {url: \"amqp://127.0.0.1/\"}}}\norders:\n  through:\n    broker: rabbit\n"
+	const rival = "\nsources: {in: {rabbitmq: {broker: rabbit, queue: q}, to: [a]}}"
 	for text, want := range map[string]string{
+		"orders:\n  through: {broker: rabbit, name: q}": "line 2: orders.through.broker must name one of brokers",
+		through: "line 3: orders.through.name must be",
+		through + "    name: q\n    prefetch: -1":        "line 6: orders.through.prefetch must be from 1",
+		through + "    name: q\n    group: g":            "line 6: orders.through.group is only for Kafka",
+		through + "    name: q\n    bypass_after: 2d":    "line 6: orders.through.bypass_after must be from",
+		through + "    name: q" + rival:                  "line 5: orders.through.name is also read by the source in",
 		"orders:\n  close_after: 8d":                     "line 2: orders.close_after must be from",
 		"orders:\n  notify: a b":                         "line 2: orders.notify",
 		"orders:\n\n  paypal: {}":                        "line 3: orders.paypal is unknown: expected one of alipay, wechatpay, providers",

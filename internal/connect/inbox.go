@@ -42,11 +42,13 @@ type Inbox struct {
 
 // Receive makes a job in each of queues of every message from inlet. The queues
 // may be Pawl's own. name is part of the jobs' keys, so it must stay the same.
-func (h *Hub) Receive(name string, queues []string, inlet Inlet) {
+// It returns the queue of the messages that could not be taken.
+func (h *Hub) Receive(name string, queues []string, inlet Inlet) (deadQueue string) {
 	about := About{Name: name, Role: Source, Place: inlet.Place(), Queues: queues, DeadQueue: system.Reserve("bad-messages." + name)}
 	in := &Inbox{h.Watch(about, nil), h}
 	h.links = append(h.links, link{h.stopping, in.Status, func(ctx context.Context) error { return inlet.Consume(ctx, in) }})
 	pawl.NewQueue[badMessage](h.engine, about.DeadQueue).Handle(in.handleBad, pawl.Workers(4))
+	return about.DeadQueue
 }
 
 // arrival is a message with the key of its jobs.

@@ -20,7 +20,7 @@ import (
 
 const noPublicURL = "public.url is not set, so buyers and payment callbacks are sent to this machine's own address"
 
-// openOrders sets n.orders. It comes after the stock and the alerts.
+// openOrders sets n.orders. It comes after the stock, the alerts and the connectors.
 func (n *node) openOrders(ctx context.Context, measures *metrics.Metrics) (err error) {
 	settings := n.config.Orders.Service()
 	settings.PublicURL = cmp.Or(n.config.Public.URL, n.ownURL)
@@ -38,7 +38,7 @@ func (n *node) openOrders(ctx context.Context, measures *metrics.Metrics) (err e
 	}
 	n.undo = append(n.undo, n.orders.Close)
 	measures.WatchOrders(n.orders)
-	return nil
+	return n.joinOrdersToBroker()
 }
 
 func orderChecks(cfg *config.Config) (all []check) {
@@ -55,7 +55,7 @@ func orderChecks(cfg *config.Config) (all []check) {
 			all = append(all, check{"query_url of " + name, func(ctx context.Context) (string, error) { return checkHost(ctx, provider.QueryURL) }})
 		}
 	}
-	return all
+	return append(all, throughChecks(cfg)...)
 }
 
 // channelCheck asks about an order that does not exist, which needs the right keys and changes nothing.
