@@ -52,6 +52,8 @@ const sendTimeout = 30 * time.Second
 var (
 	errNoAnswer = errors.New("the broker did not answer within " + sendTimeout.String())
 	errStopping = errors.New("the node stopped before the broker answered")
+	// errHandBack makes a job ready again, as if it had not been claimed.
+	errHandBack = pawl.NotBefore(time.Time{})
 )
 
 type job = pawl.Job[json.RawMessage]
@@ -67,7 +69,7 @@ type delivery struct {
 func (h *Hub) Deliver(queue string, outlet Outlet) {
 	d := &delivery{h, outlet, h.Watch(About{Name: queue, Role: Delivery, Place: outlet.Place(), Queues: []string{queue}}, nil)}
 	h.links = append(h.links, link{h.closed, d.status, func(ctx context.Context) error {
-		// A new connection has not failed any send yet.
+		// Why a send failed is seldom true of the next connection.
 		defer d.status.forgetWorkTrouble()
 		return outlet.Hold(ctx, d.status)
 	}})
@@ -78,7 +80,7 @@ func (d *delivery) handle(ctx context.Context, jobs []*job) error {
 	select {
 	case <-d.status.tried:
 	case <-d.hub.stopping.Done():
-		return d.handBack()
+		return errHandBack
 	case <-ctx.Done():
 		return d.unavailable(errors.New("still connecting to the broker"))
 	}
@@ -93,7 +95,7 @@ func (d *delivery) handle(ctx context.Context, jobs []*job) error {
 		outage = d.send(ctx, jobs[:n], messages[:n])
 		if jobs, messages = jobs[n:], messages[n:]; outage == nil && ctx.Err() != nil {
 			for _, j := range jobs {
-				j.Fail(d.handBack())
+				j.Fail(errHandBack)
 			}
 			return nil
 		}
@@ -134,8 +136,6 @@ func (d *delivery) send(attempt context.Context, jobs []*job, messages []Message
 	d.status.note(&d.status.workTrouble, outage)
 	return outage
 }
-
-func (d *delivery) handBack() error { return pawl.NotBefore(d.hub.engine.Store().Now()) }
 
 // unavailable holds the queue back, for longer as the outage goes on.
 func (d *delivery) unavailable(err error) error {
