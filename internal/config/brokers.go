@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/connect/kafka"
 	"github.com/pawl/pawl/internal/connect/rabbitmq"
 	"github.com/pawl/pawl/internal/input"
 )
@@ -12,10 +14,11 @@ import (
 // Broker names one kind of broker.
 type Broker struct {
 	RabbitMQ *rabbitmq.Broker `json:"rabbitmq"`
+	Kafka    *kafka.Broker    `json:"kafka"`
 }
 
 func (b Broker) kinds() []option {
-	return []option{{"rabbitmq", b.RabbitMQ != nil}}
+	return []option{{"rabbitmq", b.RabbitMQ != nil}, {"kafka", b.Kafka != nil}}
 }
 
 // RabbitMQDelivery is where at a RabbitMQ a queue's jobs go.
@@ -51,6 +54,10 @@ func (c *Config) checkBrokers() error {
 }
 
 func (c *Config) checkBroker(name string, b Broker) error {
+	if b.Kafka != nil {
+		b.Kafka.Name = name
+		return cmp.Or(c.placeTLS(b.Kafka.TLS), b.Kafka.Validate())
+	}
 	b.RabbitMQ.Name = name
 	if err := c.placeTLS(b.RabbitMQ.TLS); err != nil {
 		return err

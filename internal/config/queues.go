@@ -23,10 +23,11 @@ type Queue struct {
 type Deliver struct {
 	Webhook  *Webhook          `json:"webhook"`
 	RabbitMQ *RabbitMQDelivery `json:"rabbitmq"`
+	Kafka    *KafkaDelivery    `json:"kafka"`
 }
 
 func (d *Deliver) kinds() []option {
-	return []option{{"webhook", d.Webhook != nil}, {"rabbitmq", d.RabbitMQ != nil}}
+	return []option{{"webhook", d.Webhook != nil}, {"rabbitmq", d.RabbitMQ != nil}, {"kafka", d.Kafka != nil}}
 }
 
 // Webhook is an endpoint that is sent signed posts.
@@ -90,6 +91,9 @@ func (c *Config) checkQueue(q Queue) error {
 func (c *Config) checkDelivery(d *Deliver) error {
 	if d.RabbitMQ != nil {
 		return cmp.Or(c.checkBrokerIs(d.RabbitMQ.Broker, "rabbitmq"), d.RabbitMQ.Validate())
+	}
+	if d.Kafka != nil {
+		return cmp.Or(c.checkBrokerIs(d.Kafka.Broker, "kafka"), d.Kafka.Validate())
 	}
 	return d.Webhook.check()
 }

@@ -20,12 +20,13 @@ import (
 // Source names one place that work comes from, and the queues that it goes to.
 type Source struct {
 	RabbitMQ *RabbitMQSource `json:"rabbitmq"`
+	Kafka    *KafkaSource    `json:"kafka"`
 	Table    *TableSource    `json:"table"`
 	To       []Destination   `json:"to"`
 }
 
 func (s Source) kinds() []option {
-	return []option{{"table", s.Table != nil}, {"rabbitmq", s.RabbitMQ != nil}}
+	return []option{{"table", s.Table != nil}, {"rabbitmq", s.RabbitMQ != nil}, {"kafka", s.Kafka != nil}}
 }
 
 // Queues returns the names of the destinations.
@@ -71,6 +72,9 @@ func (c *Config) checkSources() error {
 func (c *Config) checkSource(s Source) error {
 	if s.Table != nil {
 		return c.checkTableSource(s.Table)
+	}
+	if s.Kafka != nil {
+		return c.checkKafkaSource(s)
 	}
 	return cmp.Or(
 		input.Within("rabbitmq", cmp.Or(c.checkBrokerIs(s.RabbitMQ.Broker, "rabbitmq"), s.RabbitMQ.Validate())),

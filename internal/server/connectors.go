@@ -24,6 +24,8 @@ func (n *node) openConnectors() error {
 	for _, name := range n.config.SourceNames() {
 		if source := n.config.Sources[name]; source.RabbitMQ != nil {
 			n.connectors.Receive(name, source.Queues(), n.config.Brokers[source.RabbitMQ.Broker].RabbitMQ.Inlet(source.RabbitMQ.Origin))
+		} else if source.Kafka != nil {
+			n.connectors.Receive(name, source.Queues(), n.config.Brokers[source.Kafka.Broker].Kafka.Inlet(source.Kafka.Origin))
 		}
 	}
 	return nil
@@ -42,6 +44,8 @@ func (n *node) openDelivery(queue string, to *config.Deliver) error {
 		n.connectors.Webhook(queue, address.Host, sender)
 	case to.RabbitMQ != nil:
 		n.connectors.Deliver(queue, n.config.Brokers[to.RabbitMQ.Broker].RabbitMQ.Outlet(to.RabbitMQ.Target))
+	case to.Kafka != nil:
+		n.connectors.Deliver(queue, n.config.Brokers[to.Kafka.Broker].Kafka.Outlet(to.Kafka.Target))
 	}
 	return nil
 }
@@ -53,6 +57,8 @@ func connectorChecks(cfg *config.Config) (all []check) {
 	for _, name := range cfg.BrokerNames() {
 		if broker := cfg.Brokers[name]; broker.RabbitMQ != nil {
 			all = append(all, check{"broker " + name, broker.RabbitMQ.Ping})
+		} else {
+			all = append(all, check{"broker " + name, broker.Kafka.Ping})
 		}
 	}
 	for _, name := range cfg.QueueNames() {
@@ -62,11 +68,20 @@ func connectorChecks(cfg *config.Config) (all []check) {
 			all = append(all, check{"webhook of " + name, func(ctx context.Context) (string, error) { return checkHost(ctx, to.Webhook.URL) }})
 		case to.RabbitMQ != nil:
 			inspect("delivery of "+name, to.RabbitMQ.Broker, to.RabbitMQ.Target)
+		case to.Kafka != nil:
+			all = append(all, check{"delivery of " + name, func(ctx context.Context) (string, error) {
+				return cfg.Brokers[to.Kafka.Broker].Kafka.InspectTarget(ctx, to.Kafka.Target)
+			}})
 		}
 	}
 	for _, name := range cfg.SourceNames() {
 		if from := cfg.Sources[name].RabbitMQ; from != nil {
 			inspect("source "+name, from.Broker, rabbitmq.Target{Queue: from.Queue})
+		}
+		if from := cfg.Sources[name].Kafka; from != nil {
+			all = append(all, check{"source " + name, func(ctx context.Context) (string, error) {
+				return cfg.Brokers[from.Broker].Kafka.InspectOrigin(ctx, from.Origin)
+			}})
 		}
 	}
 	return all
