@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -155,10 +156,13 @@ func (s *Status) note(trouble *error, err error) {
 }
 
 // forgetWorkTrouble leaves the state as it is: the far end's trouble comes next.
+// A broker that takes connections and confirms nothing stays down.
 func (s *Status) forgetWorkTrouble() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.workTrouble = nil
+	if !errors.Is(s.workTrouble, errNoAnswer) {
+		s.workTrouble = nil
+	}
 }
 
 // workIsOver ends a trouble whose jobs were cancelled, or delivered by another node.
@@ -255,6 +259,7 @@ func (h *Hub) Alerts(ctx context.Context) (alerts []alert.Alert, err error) {
 		}
 		// One broker that is down is one trouble, however many connectors use it.
 		subject := cmp.Or(c.Broker, c.Name)
+		c = c.WithoutSQL()
 		alerts = append(alerts, alert.Alert{
 			Kind: alert.Broker, Subject: subject, Key: c.Kind + " " + subject, Quiet: time.Hour, Path: "/console/connectors",
 			Text:    fmt.Sprintf("The %s %s has been down for over a minute. Its work waits, and Pawl keeps trying: %s", c.Role, c.Name, c.Error),
