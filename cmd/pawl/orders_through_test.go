@@ -115,6 +115,8 @@ func (s *brokerShop) run(kind string) (sold []string) {
 	s.awaitText(s.metrics, "pawl_orders_bypassed_total 0\n", "pawl_connector_up"+source+`role="source"} 1`,
 		"pawl_connector_messages_total"+source+`outcome="moved",role="source"} 20`, "pawl_connector_lag"+source+`role="source"} 0`)
 
+	contains(s.t, s.pawl("connectors"), "pawl.orders", order.RelayOut, deadRecharges)
+
 	s.failing.Store(true)
 	failed, unpaid := s.sell(), s.place()
 	for _, body := range []string{`{"order_id":"` + sold[0] + `"}`, `{"order_id":"` + unpaid + `","status":"paid"}`, "plain text", `{"order_id":"nobody"}`} {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/connect/kafka"
 	"github.com/pawl/pawl/internal/connect/rabbitmq"
 	"github.com/pawl/pawl/internal/input"
 )
@@ -20,36 +21,38 @@ type Through struct {
 	BypassAfter pawl.Duration `json:"bypass_after"`
 }
 
-// DeadName is that of the queue or the topic that is told of dead orders and messages.
-func (t *Through) DeadName() string { return t.Name + ".dlq" }
-
-// Origin is the queue to consume, if the broker is a RabbitMQ.
-func (t *Through) Origin() rabbitmq.Origin {
-	return rabbitmq.Origin{Queue: t.Name, Prefetch: t.Prefetch}
-}
-
-// throughName suits both brokers, and leaves room for the dead one's ending.
+// throughName suits both brokers, and leaves room for the ending ".dlq".
 var throughName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,199}$`)
 
 func (c *Config) checkThrough(t *Through) error {
 	if t == nil {
 		return nil
 	}
-	switch broker, known := c.Brokers[t.Broker]; {
+	broker, known := c.Brokers[t.Broker]
+	switch {
 	case !known:
 		return input.Invalid("broker", "must name one of brokers")
 	case !throughName.MatchString(t.Name):
 		return input.Invalid("name", "must be 1 to 200 letters, digits or . _ -, and begin with a letter or digit")
-	case broker.RabbitMQ == nil:
+	case broker.Kafka != nil:
 		t.Group = cmp.Or(t.Group, "pawl."+t.Name)
-		return nil
 	case t.Group != "":
 		return input.Invalid("group", "is only for Kafka")
 	}
 	for _, name := range c.SourceNames() {
-		if from := c.Sources[name].RabbitMQ; from != nil && from.Broker == t.Broker && from.Queue == t.Name {
+		if t.competesWith(c.Sources[name]) {
 			return input.Invalid("name", "is also read by the source %s, which would take the orders' messages", name)
 		}
 	}
-	return t.Origin().Validate()
+	if broker.Kafka != nil {
+		return kafka.Origin{Topic: t.Name, Group: t.Group, Prefetch: t.Prefetch}.Validate()
+	}
+	return rabbitmq.Origin{Queue: t.Name, Prefetch: t.Prefetch}.Validate()
+}
+
+func (t *Through) competesWith(s Source) bool {
+	if from := s.Kafka; from != nil {
+		return from.Broker == t.Broker && from.Topic == t.Name && from.Group == t.Group
+	}
+	return s.RabbitMQ != nil && s.RabbitMQ.Broker == t.Broker && s.RabbitMQ.Queue == t.Name
 }

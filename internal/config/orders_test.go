@@ -45,9 +45,12 @@ orders:
 func TestOrdersErrorsNameTheirLine(t *testing.T) {
 	const provider = "orders:\n  providers:\n    up:\n      secret: s3cret!\n"
 	const through = "brokers: {rabbit: {rabbitmq: {url: \"amqp://127.0.0.1/\"}}}\norders:\n  through:\n    broker: rabbit\n"
+	const stream = "brokers: {s: {kafka: {seeds: [\"127.0.0.1:9092\"]}}}\norders:\n  through: {broker: s, name: q"
 	const rival = "\nsources: {in: {rabbitmq: {broker: rabbit, queue: q}, to: [a]}}"
 	for text, want := range map[string]string{
-		"orders:\n  through: {broker: rabbit, name: q}": "line 2: orders.through.broker must name one of brokers",
+		stream + ", prefetch: 1001}": "line 3: orders.through.prefetch must be from 1 to 1000",
+		stream + "}\nsources: {in: {kafka: {broker: s, topic: q, group: pawl.q}, to: [a]}}": "line 3: orders.through.name is also read",
+		"orders:\n  through: {broker: rabbit, name: q}":                                     "line 2: orders.through.broker must name one of brokers",
 		through: "line 3: orders.through.name must be",
 		through + "    name: q\n    prefetch: -1":        "line 6: orders.through.prefetch must be from 1",
 		through + "    name: q\n    group: g":            "line 6: orders.through.group is only for Kafka",

@@ -38,7 +38,8 @@ func (n *node) openOrders(ctx context.Context, measures *metrics.Metrics) (err e
 	}
 	n.undo = append(n.undo, n.orders.Close)
 	measures.WatchOrders(n.orders)
-	return n.joinOrdersToBroker()
+	n.joinOrdersToBroker()
+	return nil
 }
 
 func orderChecks(cfg *config.Config) (all []check) {
