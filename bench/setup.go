@@ -23,7 +23,7 @@ type setup struct {
 }
 
 var reportedModules = []string{
-	"github.com/riverqueue/river", "modernc.org/sqlite", "github.com/jackc/pgx/v5", "github.com/go-sql-driver/mysql",
+	"github.com/riverqueue/river", "github.com/ThreeDotsLabs/watermill", "modernc.org/sqlite", "github.com/jackc/pgx/v5", "github.com/go-sql-driver/mysql",
 }
 
 func describeSetup(opts options, servers []server) setup {
