@@ -83,8 +83,8 @@ func serveEvents(ctx context.Context, plan string) error {
 		return err
 	}
 	pool, table, open := store.DB(), ownEventTable, h.openInserts
-	pool.SetMaxOpenConns(h.Settings.Connections)
-	pool.SetMaxIdleConns(h.Settings.Connections)
+	pool.SetMaxOpenConns(h.Settings.Connections + 1) // the store may keep one for its clock
+	pool.SetMaxIdleConns(h.Settings.Connections + 1)
 	if h.Table == userEventTable.name {
 		table = userEventTable
 	}
