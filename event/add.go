@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/batch"
 )
 
 // maxPending bounds the bytes of the events that wait for their commit.
@@ -98,9 +99,17 @@ func (h *Hub) feed(ctx context.Context, events []Event, also func(context.Contex
 	return h.commit(ctx, call)
 }
 
-func (h *Hub) commit(ctx context.Context, call *intakeCall) error {
-	if err := h.intake.Do(ctx, call); err != nil {
-		return err
+func (h *Hub) commit(ctx context.Context, call *intakeCall) error { return call.join(ctx, h.intake) }
+
+// join waits for the call's batch. A call that is given up stays in line until
+// a batch has returned, which in an outage takes long, so it lets its events go.
+func (call *intakeCall) join(ctx context.Context, batches *batch.Batcher[*intakeCall]) error {
+	err := batches.Do(ctx, call)
+	if err == nil {
+		return call.refusal
 	}
-	return call.refusal
+	if !errors.Is(err, db.ErrUnknown) {
+		*call = intakeCall{}
+	}
+	return err
 }

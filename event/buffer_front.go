@@ -32,10 +32,7 @@ func (f *front) add(ctx context.Context, call *intakeCall) error {
 		f.probe()
 		return f.feed(ctx, call.events, nil)
 	}
-	if err := f.appends.Do(ctx, call); err != nil {
-		return err
-	}
-	return call.refusal
+	return call.join(ctx, f.appends)
 }
 
 // probe looks in the background, so that no request waits for a buffer that is silent.
