@@ -117,8 +117,31 @@ func (r *reader) next(f *fields) error {
 type fields struct {
 	id, topic, userID, timestamp, params []byte
 
+	// The names of other fields, which may be meant as the optional ones.
+	likeID, likeUserID, likeTimestamp []byte
+
 	object bool
 	wrong  error
+}
+
+// noteUnknown passes over a field, but remembers one that looks like a slip.
+func (f *fields) noteUnknown(name []byte) {
+	switch strings.ReplaceAll(strings.ToLower(string(name[:min(len(name), 16)])), "_", "") {
+	case "id":
+		f.likeID = name
+	case "userid", "user", "uid":
+		f.likeUserID = name
+	case "timestamp", "time":
+		f.likeTimestamp = name
+	}
+}
+
+// slip refuses an event that would silently lose a field for the way that it is spelled.
+func slip(field string, value, like []byte) error {
+	if value != nil || like == nil {
+		return nil
+	}
+	return fmt.Errorf("%.40q is unknown: the field is named %s", like, field)
 }
 
 func (f *fields) set(m member) {
@@ -135,13 +158,11 @@ func (f *fields) set(m member) {
 		field = &f.timestamp
 	case "params", "eventParams":
 		field = &f.params
-	case "seq", "stored_at", "key": // Pawl adds these, and what it gives out can be sent again
-		return
 	}
 	switch {
 	case f.wrong != nil || absent(m.value):
 	case field == nil:
-		f.wrong = fmt.Errorf("%.40q is unknown: expected id, topic, user_id, timestamp or params", name)
+		f.noteUnknown(name)
 	case *field != nil && !bytes.Equal(*field, m.value):
 		f.wrong = fmt.Errorf("%s is given twice, with different values", name)
 	default:
@@ -150,8 +171,9 @@ func (f *fields) set(m member) {
 }
 
 func (r *reader) add(f *fields) error {
-	if f.wrong != nil {
-		return r.batch.add(event.Event{}, 0, f.wrong)
+	wrong := cmp.Or(f.wrong, slip("id", f.id, f.likeID), slip("user_id", f.userID, f.likeUserID), slip("timestamp", f.timestamp, f.likeTimestamp))
+	if wrong != nil {
+		return r.batch.add(event.Event{}, 0, wrong)
 	}
 	var e event.Event
 	var errs [5]error

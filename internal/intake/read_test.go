@@ -56,13 +56,16 @@ var events = map[string]string{
 	`{"topic":"a","params":1,"timestamp":"2030-01-02 08:00:00"}`:        "! timestamp must be epoch milliseconds, or",
 	`{"topic":"a","params":1,"timestamp":true}`:                         "! timestamp must be epoch milliseconds, or",
 
-	`{"params":1}`:                                "! topic is required",
-	`{"topic":1.5,"params":1}`:                    "! topic must be a name or a whole number",
-	`{"topic":"a","eventTopic":"b","params":1}`:   "! eventTopic is given twice",
-	`{"topic":"a","params":1,"user":"u"}`:         `! "user" is unknown`,
-	`{"topic":"a","params":1,"user_id":{}}`:       "! user_id must be a string or a number",
-	`{"topic":"a","params":1,"id":"\ud800"}`:      "! id must be valid UTF-8",
-	`{"topic":"a","params":1,"id":"segment:abc"}`: "! id must not begin with",
+	`{"params":1}`:                                              "! topic is required",
+	`{"topic":1.5,"params":1}`:                                  "! topic must be a name or a whole number",
+	`{"topic":"a","eventTopic":"b","params":1}`:                 "! eventTopic is given twice",
+	`{"topic":"a","params":1,"app":"ios","user":{},"userId":7}`: `a||7||1`,
+	`{"topic":"a","params":1,"userID":"u"}`:                     `! "userID" is unknown: the field is named user_id`,
+	`{"topic":"a","params":1,"time":1}`:                         `! "time" is unknown: the field is named timestamp`,
+	`{"topic":"a","params":1,"user":"u"}`:                       `! "user" is unknown`,
+	`{"topic":"a","params":1,"user_id":{}}`:                     "! user_id must be a string or a number",
+	`{"topic":"a","params":1,"id":"\ud800"}`:                    "! id must be valid UTF-8",
+	`{"topic":"a","params":1,"id":"segment:abc"}`:               "! id must not begin with",
 	`7`: "! an event must be a JSON object",
 }
 
