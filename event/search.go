@@ -25,6 +25,8 @@ type Filter struct {
 	UserID string
 	// From and Before bound the events' own times: From <= Time < Before.
 	From, Before time.Time
+	// ParamsPrefix is the bytes with which the parameters begin. It has no index.
+	ParamsPrefix string
 }
 
 // Stored is an event in Pawl's own table.
@@ -121,7 +123,9 @@ func (h *Hub) Search(ctx context.Context, filter Filter, page pawl.Page) (events
 		if err != nil {
 			return nil, "", err
 		}
-		filters = slice.Map(slices.Collect(maps.Keys(totals)), func(topic string) Filter { return Filter{Topic: topic} })
+		filters = slice.Map(slices.Collect(maps.Keys(totals)), func(topic string) Filter {
+			return Filter{Topic: topic, ParamsPrefix: filter.ParamsPrefix}
+		})
 	}
 	var found []position
 	for _, f := range filters {
@@ -203,6 +207,9 @@ func (f Filter) match(from, last int64) (string, []any) {
 	}
 	if f.UserID != "" {
 		text, args = text+" AND user_id = ?", append(args, query.Raw(f.UserID))
+	}
+	if f.ParamsPrefix != "" {
+		text, args = text+" AND SUBSTR(params, 1, ?) = ?", append(args, len(f.ParamsPrefix), []byte(f.ParamsPrefix))
 	}
 	return text, args
 }

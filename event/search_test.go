@@ -31,6 +31,7 @@ func TestSearchPagesFromTheLatest(t *testing.T) {
 			"063":      {UserID: "ann"},
 			"17":       {UserID: "Ann", Topic: "t1"},
 			"4321":     {From: second(1), Before: second(3)},
+			"3":        {ParamsPrefix: "3"},
 			"":         {Topic: "none"},
 		} {
 			got := ""

@@ -35,11 +35,14 @@ type TopicStats struct {
 	Dead     int64 `json:"dead"`
 	// Unhandled reports that events wait and no running node has a handler for them.
 	Unhandled bool `json:"unhandled"`
-	// Trouble is the sink's error while it is taken to be down.
+	// Trouble is the sink's error while events wait because of it.
 	Trouble  string `json:"trouble,omitempty"`
 	Queue    string `json:"queue"`
 	BadQueue string `json:"bad_queue"`
 }
+
+// NearlyFull reports that the backlog has reached nine tenths of its limit.
+func (s TopicStats) NearlyFull() bool { return s.Backlog >= s.BufferLimit-s.BufferLimit/10 }
 
 // Stats returns the counts of every topic that is listed or has had events, by
 // name. It scans no events. Those in a [Buffer] that does not answer are left out.

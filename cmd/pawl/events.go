@@ -27,10 +27,11 @@ type eventsCommand struct {
 type eventFilter struct {
 	Topic exact `short:"t" placeholder:"TOPIC" help:"Only events of this topic, by name or numeric id."`
 	User  exact `short:"u" placeholder:"ID" help:"Only events of this user."`
+	Event exact `short:"e" placeholder:"NAME" help:"Only Segment's track calls of this name."`
 }
 
 func (f eventFilter) query(limit int) url.Values {
-	return url.Values{"topic": {string(f.Topic)}, "user_id": {string(f.User)}, "limit": {strconv.Itoa(limit)}}
+	return url.Values{"topic": {string(f.Topic)}, "user_id": {string(f.User)}, "event": {string(f.Event)}, "limit": {strconv.Itoa(limit)}}
 }
 
 type eventsList struct {

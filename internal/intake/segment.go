@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/event"
 	"github.com/pawl/pawl/internal/input"
@@ -155,6 +158,7 @@ func (m *message) set(field member) {
 		return
 	case "event":
 		m.name = field.value
+		return
 	case "messageId":
 		m.id = field.value
 	case "userId":
@@ -201,7 +205,7 @@ func (e *Envelope) convert(raw []byte, arrival Arrival) (event.Event, error) {
 		errs[4] = input.Invalid("type", "must be track, identify, page, screen, group or alias")
 	case converted.UserID == "":
 		errs[4] = errors.New("userId or anonymousId is required")
-	case kind == "track" && name == "":
+	case kind == "track" && (name == "" || !utf8.ValidString(name)):
 		errs[4] = input.Invalid("event", "is required, as the name of a track call")
 	}
 	if err := cmp.Or(errs[:]...); err != nil {
@@ -210,7 +214,7 @@ func (e *Envelope) convert(raw []byte, arrival Arrival) (event.Event, error) {
 	if converted.Topic = arrival.Topic; kind == "track" {
 		converted.Topic = cmp.Or(arrival.Claims[name], arrival.Topic)
 	}
-	converted.Params = e.params(kind, &m, len(raw))
+	converted.Params = e.params(kind, name, &m, len(raw))
 	return converted, nil
 }
 
@@ -249,11 +253,24 @@ func (a Arrival) correct(timestamp, sentAt []byte) (time.Time, error) {
 	return time.UnixMilli(t.UnixMilli() + lag), nil
 }
 
-// params returns the message with its type and the batch's context, and without its write key.
-func (e *Envelope) params(kind string, m *message, size int) []byte {
+// TrackPrefix returns how the parameters of all track calls of a name begin, or nothing for no name.
+func TrackPrefix(name string) string {
+	if name == "" {
+		return ""
+	}
+	quoted, _ := jsontext.AppendQuote(nil, name) // it mends bad UTF-8
+	return `{"type":"track","event":` + string(quoted)
+}
+
+// params returns the message with its type and name first, with the batch's context, and without its write key.
+func (e *Envelope) params(kind, name string, m *message, size int) []byte {
 	const around = 64
 	text := make([]byte, 0, size+len(e.context)+len(e.integrations)+around)
-	text = append(append(append(text, `{"type":"`...), kind...), '"')
+	if kind == "track" {
+		text = append(text, TrackPrefix(name)...)
+	} else if text = append(append(append(text, `{"type":"`...), kind...), '"'); m.name != nil {
+		text = append(append(text, `,"event":`...), m.name...)
+	}
 	text = append(text, m.rest...)
 	text = appendMerged(text, `,"context":`, m.context, e.sharedContext)
 	text = appendMerged(text, `,"integrations":`, m.integrations, e.sharedSettings)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/event"
+	"github.com/pawl/pawl/internal/alert"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/server/metrics"
 )
@@ -21,6 +22,11 @@ func (n *node) openEvents(ctx context.Context, measures *metrics.Metrics) (err e
 		return fmt.Errorf("events: %w", err)
 	}
 	measures.WatchEvents(n.events)
+	seen := stalls{}
+	n.alerts.Poll(func(ctx context.Context) ([]alert.Alert, error) {
+		topics, err := n.events.Stats(ctx)
+		return seen.look(n.engine.Store().Now(), topics), err
+	})
 	return nil
 }
 

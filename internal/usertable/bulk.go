@@ -142,4 +142,3 @@ func (p *plan) placeInstants(ctx context.Context, tx *db.Tx, cells []any) (verb 
 	setting := time.Time{}.In(zone).Format("time_zone = '-07:00'")
 	return "/*M! SET STATEMENT " + setting + " FOR */ INSERT /*+ SET_VAR(" + setting + ") */", err
 }
-

@@ -45,6 +45,7 @@ type call struct {
 	query    url.Values
 	bodyRead bool
 	held     int
+	inflated int64
 }
 
 func (c *call) path(wildcard string) string { return c.request.PathValue(wildcard) }

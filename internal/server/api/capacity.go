@@ -24,16 +24,17 @@ type capacity struct {
 	// Workers have lanes of their own, so that a flood of enqueues costs no lease.
 	requests, claims, reports *budget
 	bytes                     *budget
-	large                     *semaphore.Weighted
+	large, inflating          *semaphore.Weighted
 }
 
 func newCapacity() capacity {
 	return capacity{
-		requests: newBudget("requests", 8192),
-		claims:   newBudget("claims", 16384),
-		reports:  newBudget("reports from workers", 8192),
-		bytes:    newBudget("bytes of bodies", 256<<20),
-		large:    semaphore.NewWeighted(largeReads),
+		requests:  newBudget("requests", 8192),
+		claims:    newBudget("claims", 16384),
+		reports:   newBudget("reports from workers", 8192),
+		bytes:     newBudget("bytes of bodies", 256<<20),
+		large:     semaphore.NewWeighted(largeReads),
+		inflating: semaphore.NewWeighted(inflatedTogether),
 	}
 }
 

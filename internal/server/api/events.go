@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/apikey"
 	"github.com/pawl/pawl/internal/input"
 	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // maxEventsBody holds both before and after inflating.
@@ -33,12 +35,15 @@ type storedEvent event.Stored
 
 func (a *API) eventRoutes() {
 	a.addEventsRoute()
-	filters := []param{queryParam("topic", "A name or a numeric id."), queryParam("user_id", "")}
+	filters := []param{
+		queryParam("topic", "A name or a numeric id."), queryParam("user_id", ""),
+		queryParam("event", "The name of a track call of Segment's. It has no index."),
+	}
 	handle(a, readers, route{
 		pattern: "GET /v1/events", id: "listEvents", summary: "List the events in Pawl's own table, the latest time first", large: true,
-		params: append([]param{
-			filters[0], filters[1], queryParam("since", "The earliest time, in RFC 3339."), queryParam("until", "The time before which they lie."),
-		}, pageParams...),
+		params: slices.Concat(filters, []param{
+			queryParam("since", "The earliest time, in RFC 3339."), queryParam("until", "The time before which they lie."),
+		}, pageParams),
 	}, a.listEvents)
 	handle(a, readers, route{
 		pattern: "GET /v1/events/tail", id: "tailEvents", summary: "List the events that were stored last, the last first", large: true,
@@ -103,6 +108,7 @@ func tooManyEventBytes(limit int) error {
 }
 
 func (a *API) addEvents(c *call, body []byte) (receipt EventsReceipt, err error) {
+	defer c.endInflating()
 	if body, err = c.inflate(body, maxEventsBody); err != nil {
 		return receipt, err
 	}
@@ -141,7 +147,7 @@ func (a *API) storeEvents(c *call, source string, batch *intake.Batch) (receipt 
 }
 
 func (c *call) eventFilter() event.Filter {
-	return event.Filter{Topic: c.query.Get("topic"), UserID: c.query.Get("user_id")}
+	return event.Filter{Topic: c.query.Get("topic"), UserID: c.query.Get("user_id"), ParamsPrefix: intake.TrackPrefix(c.query.Get("event"))}
 }
 
 func (a *API) listEvents(c *call, _ *none) (List[storedEvent], error) {
@@ -168,16 +174,13 @@ func (a *API) tailEvents(c *call, _ *none) (list List[storedEvent], err error) {
 }
 
 func listOfEvents(events []event.Stored, next string) List[storedEvent] {
-	items := make([]storedEvent, len(events))
-	for i, e := range events {
-		items[i] = storedEvent(e)
-	}
-	return listOf(items, next)
+	return listOf(slice.Map(events, func(e event.Stored) storedEvent { return storedEvent(e) }), next)
 }
 
 // The types below only describe bodies, which package intake reads.
 
 type newEvent struct {
+	_         struct{}        `additionalProperties:"true"`
 	ID        stringOrNumber  `json:"id,omitempty" doc:"A topic stores one event with this id in 24 hours."`
 	Topic     stringOrNumber  `json:"topic" doc:"A name or a numeric id. Also eventTopic."`
 	UserID    stringOrNumber  `json:"user_id,omitempty" doc:"Also userId."`

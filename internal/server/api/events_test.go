@@ -3,7 +3,9 @@ package api
 import (
 	"bytes"
 	"compress/gzip"
+	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pawl/pawl"
@@ -110,4 +112,34 @@ func TestGzipBombsAreRefusedInLittleMemory(t *testing.T) {
 		exchange{request: addEvents, body: padded(2), header: gzipped, status: 202, has: `"accepted":1`},
 	)
 	eventually(t, func() bool { return f.capacity.bytes.inUse() == 0 })
+}
+
+func TestLargeGzipBodiesTakeTurns(t *testing.T) {
+	f := withTopics(t)
+	small := deflate(t, `{"topic":"login","params":1}`)
+	large := strings.Repeat(deflate(t, strings.Repeat(" ", 1<<20)), 2) + small
+	must(t, f.capacity.inflating.Acquire(t.Context(), inflatedTogether-1))
+	var sending sync.WaitGroup
+	sending.Go(func() { f.check(exchange{request: addEvents, body: large, header: gzipped, status: 202}) })
+	eventually(t, func() bool { return !f.capacity.inflating.TryAcquire(0) }) // it fails while anyone waits
+	f.check(exchange{request: addEvents, body: small, header: gzipped, status: 202})
+	f.expectStored("login", 1)
+	f.capacity.inflating.Release(inflatedTogether - 1)
+	sending.Wait()
+	if f.expectStored("login", 2); !f.capacity.inflating.TryAcquire(inflatedTogether) {
+		t.Error("the turn was not given back")
+	}
+}
+
+func TestTrackCallsAreFoundByName(t *testing.T) {
+	f := withTopics(t)
+	f.as("").expect("POST /v1/batch", batchOf(track("Left", "1"), track("Left early", "2"), `{"type":"track","userId":"u","event":"\u8d2d\u4e70 \"\u003ca>"}`,
+		`{"type":"page","userId":"u","event":"Left"}`, `{"userId":"u","properties":{"event":"Left"},"event":"购买 \"<a>","type":"track"}`), 200, `"accepted":5`)
+	for name, want := range map[string]int{"Left": 1, `购买 "<a>`: 2, "left": 0} {
+		for _, path := range []string{"/v1/events", "/v1/events/tail"} {
+			if got := f.expect("GET "+path+"?event="+url.QueryEscape(name), "", 200, ""); strings.Count(got.body, `"seq"`) != want {
+				t.Errorf("%s for %s gives %s, want %d events", path, name, got.body, want)
+			}
+		}
+	}
 }

@@ -9,12 +9,17 @@ import (
 	"sync"
 )
 
-// A body that inflates to more than inflatedAtOnce is measured first, so that a bomb takes no more memory than that.
-const inflatedAtOnce = 1 << 20
+const (
+	// A body that inflates to more than inflatedAtOnce is measured first, so that a bomb takes no more memory than that.
+	inflatedAtOnce = 1 << 20
+	// Such bodies cost their senders nothing, so they take turns within inflatedTogether.
+	inflatedTogether = 32 << 20
+)
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
-// inflate undoes the body's Content-Encoding, and stops as soon as the result passes limit.
+// inflate undoes the body's Content-Encoding, and stops as soon as the result
+// passes limit. Call endInflating when the result has been used.
 func (c *call) inflate(body []byte, limit int) ([]byte, error) {
 	switch strings.ToLower(c.request.Header.Get("Content-Encoding")) {
 	case "", "identity":
@@ -42,6 +47,10 @@ func (c *call) inflate(body []byte, limit int) ([]byte, error) {
 	} else if err != nil {
 		return nil, broken(err)
 	}
+	if c.api.capacity.inflating.Acquire(c.ctx, int64(size)) != nil {
+		return nil, refusal(http.StatusTooManyRequests, "too many large bodies are being inflated")
+	}
+	c.inflated = int64(size)
 	if err := c.holdMemory(len(body) + size); err != nil {
 		return nil, err
 	}
@@ -51,4 +60,10 @@ func (c *call) inflate(body []byte, limit int) ([]byte, error) {
 		_, err = io.ReadFull(reader, text)
 	}
 	return text, err
+}
+
+func (c *call) endInflating() {
+	if c.inflated > 0 {
+		c.api.capacity.inflating.Release(c.inflated)
+	}
 }

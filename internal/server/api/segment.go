@@ -157,6 +157,7 @@ func (c *segmentCall) accept(kind string) (receipt EventsReceipt, err error) {
 		return receipt, err
 	}
 	err = c.admitted(func() (err error) {
+		defer c.endInflating()
 		if c.body, err = c.inflate(c.body, limit); err != nil {
 			c.port.limits.spend(time.Now(), limit/bytesPerEvent, &c.sender.events) // a small body may have cost that much
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl"
 	tracking "github.com/pawl/pawl/event"
+	"github.com/pawl/pawl/internal/intake"
 )
 
 const (
@@ -40,6 +41,8 @@ type eventView struct {
 type eventsPage struct {
 	tracking.Filter
 	Since, Until string
+	// Call is the name of a track call of Segment's.
+	Call string
 	// Tail says that the events are in the order in which they were stored.
 	Tail   bool
 	Topics []topicView
@@ -53,9 +56,11 @@ type eventsPage struct {
 
 func (p eventsPage) Narrowed() bool { return p.Filter != tracking.Filter{} }
 
-// newEventsPage reads the topic and the user from the query.
+// newEventsPage reads the topic, the user and the call from the query.
 func (t tracker) newEventsPage(c *call) (page eventsPage, err error) {
 	page.Topic, page.UserID = c.query.Get("topic"), c.query.Get("user")
+	page.Call = c.query.Get("event")
+	page.ParamsPrefix = intake.TrackPrefix(page.Call)
 	if topic, ok := t.hub.Topic(page.Topic); ok {
 		page.Topic = topic.Name
 	}

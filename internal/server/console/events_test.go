@@ -202,6 +202,8 @@ func TestSearchingEvents(t *testing.T) {
 		count(10, count(pageSize, eventsPath+"?topic=login").find(`rel="next" href="([^"]+)`))
 		count(10, eventsPath+"?user=1000")
 		count(1, eventsPath+"?user=1000&topic=view")
+		s.add(tracking.Event{Topic: "segment", Time: time.Unix(1, 0), Params: []byte(`{"type":"track","event":"购买"}`)})
+		count(1, eventsPath+"?event=%E8%B4%AD%E4%B9%B0").is(http.StatusOK, `name="event" value="购买"`)
 		count(3, eventsPath+"?since=2030-01-01T08:00:02%2B08:00&until=2030-01-01T00:00:04Z")
 		count(0, eventsPath+"?user=100").is(http.StatusOK, "No event matches")
 		count(0, eventsPath+"?user=%00%ff")

@@ -93,7 +93,7 @@ func (v topicView) warnings() (found []warning) {
 	add := func(l level, kind string, count int64, detail, queue string) {
 		found = append(found, warning{Level: l, Kind: kind, Name: v.Name, Count: count, Detail: detail, Link: v.Link(), Queue: queue})
 	}
-	if v.BufferLimit > 0 && v.Backlog >= v.BufferLimit-v.BufferLimit/10 {
+	if v.NearlyFull() {
 		add(down, "topic_full", v.Backlog, "", v.Queue)
 	}
 	switch v.Health {

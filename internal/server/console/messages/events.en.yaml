@@ -45,6 +45,7 @@ tail.no_match: No recent event matches
 tail.no_match.advice: The tail looks among the last 100,000 events. Search events finds older ones.
 events.lead: Events in Pawl's own table, by their own time, the latest first.
 events.any_topic: All topics
+events.call: Event name
 events.user: User
 events.user.hint: The whole user id
 events.since: From

@@ -43,6 +43,7 @@ tail.no_match: 最近没有符合条件的事件
 tail.no_match.advice: 这里只查找最近的 100,000 条事件，更早的请使用事件查询。
 events.lead: 查询 Pawl 内置事件表，按发生时间从新到旧排列。
 events.any_topic: 全部主题
+events.call: 事件名称
 events.user: 用户
 events.user.hint: 完整的用户 ID
 events.since: 发生时间（起）
