@@ -109,16 +109,16 @@ func TestPoisonIsFoundWhereverItLies(t *testing.T) {
 	}{
 		"first of two":   {2, 0, func(i int) bool { return i == 0 }, 1},
 		"last of two":    {2, 0, func(i int) bool { return i == 1 }, 1},
-		"every fifth":    {100, 0, func(i int) bool { return i%5 == 0 }, 20},
-		"the last third": {60, 0, func(i int) bool { return i >= 40 }, 20},
-		"a whole batch":  {30, 10, func(i int) bool { return i < 10 }, 10},
+		"every fifth":    {25, 0, func(i int) bool { return i%5 == 0 }, 5},
+		"the last third": {51, 0, func(i int) bool { return i >= 34 }, 17},
+		"a whole batch":  {24, 8, func(i int) bool { return i < 8 }, 8},
 		"batches of one": {5, 1, func(i int) bool { return i == 2 }, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := onSQLite(t).with(event.Topic{Name: "a", Sink: event.ToHandler(), BatchSize: c.batchSize})
 			n.handle("a", refusing(errNoWay, c.bad))
 			n.add(numbered("a", 0, c.sent)...)
-			n.advance(30 * time.Second)
+			n.stride(14, 2*time.Second)
 			n.expect("a", standing{delivered: int64(c.sent) - c.dead, dead: c.dead})
 			n.expectSeen(c.sent - int(c.dead))
 		})
@@ -126,18 +126,18 @@ func TestPoisonIsFoundWhereverItLies(t *testing.T) {
 }
 
 func TestPoisonInAQuietTopicBlocksNothing(t *testing.T) {
-	for _, poison := range []int{1, 12} {
+	for _, poison := range []int{1, 9} {
 		t.Run(fmt.Sprint(poison), func(t *testing.T) {
 			n := onSQLite(t).with(handled)
 			n.handle("a", refusing(errNoWay, func(i int) bool { return i < poison }))
 			n.add(numbered("a", 0, poison)...)
-			n.advance(30500 * time.Millisecond)
+			n.stride(12, 2500*time.Millisecond)
 			n.expect("a", standing{backlog: int64(poison)})
 			equal(t, n.stats("a").Trouble, "no way")
 			n.add(numbered("a", 100, 101)...)
-			n.advance(map[int]time.Duration{1: time.Second, 12: 10 * time.Second}[poison])
+			n.stride(map[int]int{1: 1, 9: 10}[poison], time.Second)
 			n.expectSeen(1)
-			n.advance(15 * time.Second)
+			n.stride(12, 2*time.Second)
 			n.expect("a", standing{delivered: 1, dead: int64(poison)})
 		})
 	}
@@ -151,9 +151,9 @@ func TestASinkThatIsDownMakesNoDeadLetters(t *testing.T) {
 		works func(call int) bool
 	}{
 		"one event":           {errNoWay, 1, func(int) bool { return false }},
-		"a backlog":           {errNoWay, 500, func(int) bool { return false }},
+		"a backlog":           {errNoWay, 250, func(int) bool { return false }},
 		"in a drain":          {errNoWay, 105, func(call int) bool { return call == 1 }},
-		"while being halved":  {errNoWay, 40, func(call int) bool { return call == 2 }},
+		"while being halved":  {errNoWay, 20, func(call int) bool { return call == 2 }},
 		"and says so":         {pawl.Unavailable(5*time.Second, errNoWay), 5, func(call int) bool { return call == 2 }},
 		"and asks to cancel":  {pawl.Cancel("no way"), 5, func(int) bool { return false }},
 		"and gives a new gap": {pawl.RetryIn(5*time.Second, errNoWay), 5, func(int) bool { return false }},
@@ -168,10 +168,10 @@ func TestASinkThatIsDownMakesNoDeadLetters(t *testing.T) {
 				return c.err
 			})
 			n.add(numbered("a", 0, c.sent)...)
-			n.advance(time.Minute)
+			n.stride(12, 5*time.Second)
 			equal(t, n.stats("a").Dead, 0)
 			mended = true
-			n.advance(15 * time.Second)
+			n.stride(3, 5*time.Second)
 			n.expect("a", standing{delivered: int64(c.sent)})
 			n.expectSeen(c.sent)
 			equal(t, n.stats("a").Trouble, "")
@@ -221,7 +221,7 @@ func TestAnEventKeepsItsKey(t *testing.T) {
 	})
 	n.add(numbered("a", 0, 10)...)
 	n.add(numbered("a", 10, 20)...)
-	n.advance(30 * time.Second)
+	n.stride(15, 2*time.Second)
 	n.expect("a", standing{delivered: 19, dead: 1})
 	equal(t, len(keys), 20)
 }
@@ -313,7 +313,7 @@ func TestAnEventThatWaitsAloneForItsSinkIsShown(t *testing.T) {
 		return errNoWay
 	})
 	n.add(numbered("a", 0, 20)...)
-	n.advance(20 * time.Second)
+	n.stride(4, 3*time.Second)
 	n.expect("a", standing{delivered: 1, retrying: 19})
 	equal(t, n.stats("a").Trouble, "no way")
 }

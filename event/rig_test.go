@@ -140,6 +140,15 @@ func (n node) advance(d time.Duration) {
 	}
 }
 
+// stride is a cheaper advance, which does together all that comes due in each step.
+func (n node) stride(steps int, step time.Duration) {
+	n.t.Helper()
+	for range steps {
+		n.millis.Add(step.Milliseconds())
+		n.advance(0)
+	}
+}
+
 func (n node) exec(statement string) {
 	n.t.Helper()
 	get(query.Exec(n.t.Context(), n.store, statement))(n.t)

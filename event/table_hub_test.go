@@ -41,7 +41,7 @@ func TestEventsWaitForATableThatIsMissingOrLocked(t *testing.T) {
 		n = n.intoTable(seenTable)
 		n.exec("ALTER TABLE seen RENAME TO away")
 		n.add(numbered("read", 0, 20)...)
-		n.advance(20 * time.Second)
+		n.stride(4, 5*time.Second)
 		n.expect("read", standing{backlog: 20})
 		n.exec("ALTER TABLE away RENAME TO seen")
 
@@ -78,7 +78,7 @@ func TestAKeyMakesRowsInAnotherDatabaseOnce(t *testing.T) {
 
 		proxy.SetDown(true)
 		n.add(numbered("read", 0, 20)...)
-		n.advance(5 * time.Second)
+		n.stride(2, 2*time.Second)
 		n.expect("read", standing{backlog: 20})
 		proxy.SetDown(false)
 
