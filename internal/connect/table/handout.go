@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -170,13 +171,9 @@ func (p *plan) withChildren(ctx context.Context, on query.On, key string, member
 		if err != nil {
 			return nil, nil, fmt.Errorf("include %s: %w", in.name, err)
 		}
-		if flaw != nil {
-			return nil, flaw, nil
+		if payload = append(closed(payload, ']'), ','); flaw != nil || len(payload) > pawl.MaxPayload {
+			return nil, cmp.Or(flaw, errTooLarge), nil
 		}
-		payload = append(closed(payload, ']'), ',')
-	}
-	if len(payload) > pawl.MaxPayload {
-		return nil, errTooLarge, nil
 	}
 	return closed(append([]byte{}, payload...), '}'), nil, nil
 }

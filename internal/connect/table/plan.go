@@ -190,6 +190,9 @@ func (p *plan) readIncludes(ctx context.Context) error {
 		if err != nil {
 			return input.Invalid(at, "%v", err)
 		}
+		if !s.Says("SELECT") {
+			return input.Invalid(at, "must be a SELECT")
+		}
 		probe := bound(s, nil)
 		if p.kind == backend.SQLite { // which would let it write
 			probe.text = "SELECT * FROM (" + probe.text + "\n)"

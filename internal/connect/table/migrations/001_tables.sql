@@ -33,7 +33,8 @@ CREATE TABLE IF NOT EXISTS pawl_table_ledger (
   watched_at BIGINT NOT NULL,
   -- The version that the job was last handed out with, or is waiting with.
   stamp      {key} NOT NULL,
-  PRIMARY KEY (feed, row_key)
+  -- With the feed first, PostgreSQL would scan all of one that its statistics have not seen yet.
+  PRIMARY KEY (row_key, feed)
 ) {keyed table};
 CREATE INDEX IF NOT EXISTS pawl_table_ledger_watched ON pawl_table_ledger (feed, watched_at) {where watched_at > 0};
 
@@ -46,5 +47,5 @@ CREATE TABLE IF NOT EXISTS pawl_table_echoes (
   stamp_before {key} NOT NULL,
   stamp_after  {key} NOT NULL,
   stands_for   {key} NOT NULL,
-  PRIMARY KEY (source, row_key)
+  PRIMARY KEY (row_key, source)
 ) {keyed table};
