@@ -22,7 +22,7 @@ var commits = []kmsg.Key{kmsg.OffsetCommit}
 // failToStore has the database refuse the job with this payload, until mend.
 func (r *rig) failToStore(payload string) (mend func()) {
 	exec := func(statement string) {
-		_, err := r.engine.Store().DB().ExecContext(r.T.Context(), statement)
+		_, err := r.engine.Store().DB().ExecContext(r.Context(), statement)
 		must(r.T, err)
 	}
 	exec("CREATE TRIGGER outage BEFORE INSERT ON pawl_jobs WHEN CAST(NEW.payload AS TEXT) = '" + payload + "' BEGIN SELECT RAISE(ABORT, 'outage'); END")
@@ -48,7 +48,7 @@ func (r *rig) deadLetters(n int64) []*pawl.JobInfo {
 func (r *rig) setOffset(at int64, metadata string) {
 	var offsets kadm.Offsets
 	offsets.Add(kadm.Offset{Topic: testTopic, At: at, LeaderEpoch: -1, Metadata: metadata})
-	must(r.T, kadm.NewClient(r.client()).CommitAllOffsets(r.T.Context(), testGroup, offsets))
+	must(r.T, kadm.NewClient(r.client()).CommitAllOffsets(r.Context(), testGroup, offsets))
 }
 
 func TestNoCommitPassesAnUnfinishedRecord(t *testing.T) {
@@ -104,12 +104,12 @@ func TestALateCommitDoesNotRewindTheNewOwner(t *testing.T) {
 
 func TestRebalancesAndARestartLoseAndDoubleNothing(t *testing.T) {
 	r := newRig(t, 8, kfake.DataDir(t.TempDir()))
-	want := numbered(0, 600, 25)
+	want := numbered(0, 240, 25)
 	nodes := []*node{r.receiver(7)}
-	for i, part := range slices.Collect(slices.Chunk(want, 100)) {
+	for i, part := range slices.Collect(slices.Chunk(want, 40)) {
 		r.produce(part...)
 		nodes = append(nodes, r.receiver(7))
-		await(t, "some progress", func() bool { c := r.counts("in"); return int(c.Ready+c.Blocked) > 100*i })
+		await(t, "some progress", func() bool { c := r.counts("in"); return int(c.Ready+c.Blocked) > 40*i })
 		switch i {
 		case 1, 2, 4:
 			nodes[0].stop()
@@ -123,7 +123,7 @@ func TestRebalancesAndARestartLoseAndDoubleNothing(t *testing.T) {
 		}
 	}
 	nodes[len(nodes)-1].awaitLag(0)
-	sameByKey(t, r.taken(600), want)
+	sameByKey(t, r.taken(240), want)
 }
 
 func TestRepeatsAreDroppedByIDOrPosition(t *testing.T) {

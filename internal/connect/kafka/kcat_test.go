@@ -17,7 +17,7 @@ func (r *rig) kcat(input string, arguments ...string) string {
 	if _, err := exec.LookPath("kcat"); err != nil && os.Getenv("CI") == "" {
 		r.Skip("kcat is not installed: see scripts/services")
 	}
-	ctx, cancel := context.WithTimeout(r.T.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	command := exec.CommandContext(ctx, "kcat", append([]string{"-b", r.broker.String(), "-t", testTopic, "-q"}, arguments...)...)
 	command.Stdin, command.Stderr = strings.NewReader(input), r.Output()

@@ -72,7 +72,7 @@ func newRig(t *testing.T, partitions int32, options ...kfake.Opt) *rig {
 }
 
 func (r *rig) openEngine() *pawl.Client {
-	engine, err := pawl.New(r.T.Context(), testdb.Open(r.T, r.url), pawl.WithLogger(slog.New(slog.DiscardHandler)))
+	engine, err := pawl.New(r.Context(), testdb.Open(r.T, r.url), pawl.WithLogger(slog.New(slog.DiscardHandler)))
 	must(r.T, err)
 	return engine
 }
@@ -157,7 +157,7 @@ func (r *rig) enqueue(records ...*kgo.Record) {
 	for _, record := range records {
 		requests = append(requests, pawl.Request{Queue: "out", Group: string(record.Key), Payload: json.RawMessage(record.Value)})
 	}
-	_, err := r.engine.Enqueue(r.T.Context(), requests...)
+	_, err := r.engine.Enqueue(r.Context(), requests...)
 	must(r.T, err)
 }
 
@@ -172,7 +172,7 @@ func (r *rig) produce(records ...*kgo.Record) {
 	r.Helper()
 	cl := r.client(kgo.ProducerBatchMaxBytes(4 << 20))
 	defer cl.Close()
-	must(r.T, cl.ProduceSync(r.T.Context(), records...).FirstErr())
+	must(r.T, cl.ProduceSync(r.Context(), records...).FirstErr())
 }
 
 // records returns all that the topic has.
@@ -183,7 +183,7 @@ func (r *rig) records() (all []*kgo.Record) {
 		total += int(p.HighWatermark)
 	}
 	cl := r.client(kgo.ConsumeTopics(testTopic))
-	ctx, cancel := context.WithTimeout(r.T.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	for len(all) < total {
 		fetches := cl.PollFetches(ctx)
@@ -203,7 +203,7 @@ func (r *rig) committed() int64 {
 
 func (r *rig) counts(queue string) pawl.Counts {
 	r.Helper()
-	queues, err := r.engine.Queues(r.T.Context())
+	queues, err := r.engine.Queues(r.Context())
 	must(r.T, err)
 	for _, q := range queues {
 		if q.Name == queue {
@@ -221,7 +221,7 @@ func (r *rig) awaitDone(n int64) {
 // jobs returns a queue's jobs, oldest first.
 func (r *rig) jobs(queue string) (jobs []*pawl.JobInfo) {
 	r.Helper()
-	rows, err := r.engine.Store().DB().QueryContext(r.T.Context(),
+	rows, err := r.engine.Store().DB().QueryContext(r.Context(),
 		"SELECT id FROM pawl_jobs WHERE queue = ?1 UNION SELECT id FROM pawl_finished WHERE queue = ?1 ORDER BY id", queue)
 	must(r.T, err)
 	var ids []pawl.ID
@@ -231,7 +231,7 @@ func (r *rig) jobs(queue string) (jobs []*pawl.JobInfo) {
 	}
 	must(r.T, rows.Err())
 	for _, id := range ids {
-		job, err := r.engine.Job(r.T.Context(), id)
+		job, err := r.engine.Job(r.Context(), id)
 		must(r.T, err)
 		jobs = append(jobs, job)
 	}
