@@ -28,8 +28,10 @@ func (m *member) commit(cl *kgo.Client, next map[int32]kgo.EpochOffset) (failure
 	defer cancel()
 	defer context.AfterFunc(m.ended, func() { time.AfterFunc(farewell, cancel) })()
 	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
-		for i := range request.Topics[0].Partitions {
-			request.Topics[0].Partitions[i].Metadata = new(markPrefix + m.about.mark())
+		for _, t := range request.Topics { // the client leaves out a topic that was made again
+			for i := range t.Partitions {
+				t.Partitions[i].Metadata = new(markPrefix + m.about.mark())
+			}
 		}
 		return nil
 	})
