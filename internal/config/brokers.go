@@ -33,6 +33,18 @@ type RabbitMQSource struct {
 	rabbitmq.Origin
 }
 
+// KafkaDelivery is the topic to which a queue's jobs go.
+type KafkaDelivery struct {
+	Broker string `json:"broker"`
+	kafka.Target
+}
+
+// KafkaSource is a topic, and the group that reads it.
+type KafkaSource struct {
+	Broker string `json:"broker"`
+	kafka.Origin
+}
+
 // BrokerNames lists the brokers in order.
 func (c *Config) BrokerNames() []string { return slices.Sorted(maps.Keys(c.Brokers)) }
 
@@ -87,4 +99,34 @@ func (c *Config) checkBrokerIs(name, kind string) error {
 		return input.Invalid("broker", "must name a %s under brokers", kind)
 	}
 	return nil
+}
+
+// brokerPlace is a queue or a topic. Readers with equal places share its messages.
+type brokerPlace struct{ broker, name, group string }
+
+// place is zero for a table.
+func (s Source) place() brokerPlace {
+	switch {
+	case s.RabbitMQ != nil:
+		return brokerPlace{s.RabbitMQ.Broker, s.RabbitMQ.Queue, ""}
+	case s.Kafka != nil:
+		return brokerPlace{s.Kafka.Broker, s.Kafka.Topic, s.Kafka.Group}
+	}
+	return brokerPlace{}
+}
+
+// feeds reports whether d, which may be nil, sends straight to p.
+func (d *Deliver) feeds(p brokerPlace) bool {
+	return d != nil && (d.RabbitMQ != nil && d.RabbitMQ.Broker == p.broker && d.RabbitMQ.Queue == p.name ||
+		d.Kafka != nil && d.Kafka.Broker == p.broker && d.Kafka.Topic == p.name)
+}
+
+// readerOf returns a source, other than except, that reads at p, or "".
+func (c *Config) readerOf(p brokerPlace, except string) string {
+	for _, name := range c.SourceNames() {
+		if name != except && c.Sources[name].place() == p {
+			return name
+		}
+	}
+	return ""
 }

@@ -47,6 +47,7 @@ func TestBadBrokersAndSources(t *testing.T) {
 		source + "[pawl.order.fulfil]":   `sources.s.to[0] must not begin with "pawl."`,
 		source + "[[a]]":                 "sources.s.to[0] must be a queue's name",
 		source + "[{queue: a, wear: x}]": "sources.s.to[0].wear is unknown",
+		source + "[a]\n  t: {rabbitmq: {broker: r, queue: q}, to: [b]}":           "sources.s.rabbitmq.queue is the same for the source t",
 		source + "[a]\nqueues: {a: {deliver: {rabbitmq: {broker: r, queue: q}}}}": "would go round for ever",
 	} {
 		if _, err := load(t, text, Overrides{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -38,7 +38,7 @@ func TestBadKafka(t *testing.T) {
 		{broker + "queues: {q: {deliver: {kafka: {broker: k, topic: a/b}}}}", "kafka.topic must be"},
 		{broker + "sources: {s: {kafka: {broker: k, topic: t}, to: [q]}}", "sources.s.kafka.group must name"},
 		{broker + "sources: {s: {kafka: {broker: k, topic: t, group: g, prefetch: 1001}, to: [q]}}", "prefetch must be from 1 to 1000"},
-		{broker + "sources: {a: " + source + ", b: " + source + "}", "for the source b, so each would miss records"},
+		{broker + "sources: {a: " + source + ", b: " + source + "}", "for the source b, so each would miss messages"},
 		{broker + "sources: {s: " + source + "}\nqueues: {q: {deliver: {kafka: {broker: k, topic: t}}}}", "would go round for ever"},
 	} {
 		if _, err := load(t, test[0], Overrides{}); err == nil || !strings.Contains(err.Error(), test[1]) || strings.Contains(err.Error(), "hunter2") {

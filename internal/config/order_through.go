@@ -39,20 +39,11 @@ func (c *Config) checkThrough(t *Through) error {
 	case t.Group != "":
 		return input.Invalid("group", "is only for Kafka")
 	}
-	for _, name := range c.SourceNames() {
-		if t.competesWith(c.Sources[name]) {
-			return input.Invalid("name", "is also read by the source %s, which would take the orders' messages", name)
-		}
+	if name := c.readerOf(brokerPlace{t.Broker, t.Name, t.Group}, ""); name != "" {
+		return input.Invalid("name", "is also read by the source %s, which would take the orders' messages", name)
 	}
 	if broker.Kafka != nil {
 		return kafka.Origin{Topic: t.Name, Group: t.Group, Prefetch: t.Prefetch}.Validate()
 	}
 	return rabbitmq.Origin{Queue: t.Name, Prefetch: t.Prefetch}.Validate()
-}
-
-func (t *Through) competesWith(s Source) bool {
-	if from := s.Kafka; from != nil {
-		return from.Broker == t.Broker && from.Topic == t.Name && from.Group == t.Group
-	}
-	return s.RabbitMQ != nil && s.RabbitMQ.Broker == t.Broker && s.RabbitMQ.Queue == t.Name
 }

@@ -62,25 +62,28 @@ func (c *Config) checkSources() error {
 		if err = cmp.Or(checkOwnName(field, name), err, input.Within(field, source.checkDestinations())); err != nil {
 			return err
 		}
-		if err := input.Within(field, c.checkSource(source)); err != nil {
+		if err := input.Within(field, c.checkSource(name, source)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Config) checkSource(s Source) error {
+func (c *Config) checkSource(name string, s Source) error {
 	if s.Table != nil {
 		return c.checkTableSource(s.Table)
 	}
+	var err error
+	shared := "rabbitmq.queue"
 	if s.Kafka != nil {
-		return c.checkKafkaSource(s)
+		shared, err = "kafka.group", input.Within("kafka", cmp.Or(c.checkBrokerIs(s.Kafka.Broker, "kafka"), s.Kafka.Validate()))
+	} else {
+		err = input.Within("rabbitmq", cmp.Or(c.checkBrokerIs(s.RabbitMQ.Broker, "rabbitmq"), s.RabbitMQ.Validate()))
 	}
-	return cmp.Or(
-		input.Within("rabbitmq", cmp.Or(c.checkBrokerIs(s.RabbitMQ.Broker, "rabbitmq"), s.RabbitMQ.Validate())),
-		c.checkBrokerQueues(s, func(d *Deliver) bool {
-			return d.RabbitMQ != nil && d.RabbitMQ.Broker == s.RabbitMQ.Broker && d.RabbitMQ.Queue == s.RabbitMQ.Queue
-		}))
+	if other := c.readerOf(s.place(), name); err == nil && other != "" {
+		return input.Invalid(shared, "is the same for the source %s, so each would miss messages; one source can list several queues under to", other)
+	}
+	return cmp.Or(err, c.checkBrokerQueues(s))
 }
 
 func destinationField(i int) string { return input.Field("to", strconv.Itoa(i)) }
@@ -101,14 +104,13 @@ func (s Source) checkDestinations() error {
 	return nil
 }
 
-// checkBrokerQueues checks the destinations of a source at a broker. feeds
-// reports whether a delivery goes to the place that the source reads.
-func (c *Config) checkBrokerQueues(s Source, feeds func(*Deliver) bool) error {
+// checkBrokerQueues checks the destinations of a source at a broker.
+func (c *Config) checkBrokerQueues(s Source) error {
 	for i, to := range s.To {
 		if to != (Destination{Queue: to.Queue}) {
 			return input.Invalid(destinationField(i), "must be a queue's name: only a table's destinations have conditions and statements")
 		}
-		if deliver := c.Queues[to.Queue].Deliver; deliver != nil && feeds(deliver) {
+		if c.Queues[to.Queue].Deliver.feeds(s.place()) {
 			return input.Invalid(destinationField(i), "is delivered to where this source reads, so its jobs would go round for ever")
 		}
 	}
