@@ -89,5 +89,6 @@ func (o *outlet) Hold(ctx context.Context, status *connect.Status) error {
 }
 
 func (o *outlet) Publish(ctx context.Context, messages []connect.Message) []error {
-	return o.current.Load().publish(ctx, messages)
+	p := o.current.Load()
+	return p.blameNacks(messages, p.publish(ctx, messages))
 }

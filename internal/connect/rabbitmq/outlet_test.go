@@ -121,6 +121,29 @@ func TestAFullQueueHoldsJobsBack(t *testing.T) {
 	}
 }
 
+func TestAFullQueueThatIsBeingReadSpendsNoAttempts(t *testing.T) {
+	r := sharedRig(t)
+	r.declare(amqp.Table{"x-max-length": 50, "x-overflow": "reject-publish"})
+	r.hub.Deliver("out", r.broker.Outlet(Target{Queue: r.name}))
+	r.enqueue(numbered(1000, 600, 0)...)
+	r.with(func(ch *amqp.Channel) error {
+		r.must(ch.Qos(5, 0, false))
+		deliveries, err := ch.Consume(r.name, "", false, false, false, false, nil)
+		r.must(err)
+		go func() {
+			for d := range deliveries {
+				_ = d.Ack(false) // it fails only once the test is over
+			}
+		}()
+		r.run()
+		r.await("every job to end", func() bool { n := r.counts("out"); return n.Done+n.Dead == 600 })
+		return nil
+	})
+	if n := r.counts("out"); n.Dead > 0 {
+		t.Errorf("the jobs are %+v", n)
+	}
+}
+
 func TestAMessageThatNeverFitsFailsAlone(t *testing.T) {
 	r := sharedRig(t)
 	r.declare(amqp.Table{"x-max-length-bytes": 500, "x-overflow": "reject-publish"})

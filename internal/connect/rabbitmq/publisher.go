@@ -21,6 +21,8 @@ type publisher struct {
 	blocked atomic.Bool
 	// proven is the size of a body that this broker is known to accept.
 	proven atomic.Int64
+	// queued is the size of a body for which the queues are known to have had room.
+	queued atomic.Int64
 }
 
 // lane is a channel that one batch at a time has to itself, so whatever comes
@@ -82,18 +84,25 @@ func (p *publisher) publish(ctx context.Context, messages []connect.Message) []e
 		}
 		messages = messages[len(part):]
 	}
-	return blameNacks(outcomes)
+	return outcomes
 }
 
 var errNack = errors.New("the broker did not take the message: a queue is full or is not running")
 
-// blameNacks tells a message that was turned away, while a later one was taken,
-// from a queue that takes nothing now. The first spends an attempt, and the
-// second is an outage.
-func blameNacks(outcomes []error) []error {
-	taken := false
-	for i, err := range slices.Backward(outcomes) {
-		if taken = taken || err == nil; taken && errors.Is(err, errNack) {
+// blameNacks tells a message that cannot fit, which spends an attempt, from a queue
+// that is full for now, which is an outage. A full queue takes a message whenever a
+// consumer makes room, so that a later one was taken is not enough: the message
+// must also be larger than any that was.
+func (p *publisher) blameNacks(messages []connect.Message, outcomes []error) []error {
+	lastTaken := 0
+	for i, err := range outcomes {
+		if err == nil {
+			lastTaken = i
+			p.queued.Store(max(p.queued.Load(), int64(len(messages[i].Body))))
+		}
+	}
+	for i, err := range outcomes[:lastTaken] {
+		if errors.Is(err, errNack) && int64(len(messages[i].Body)) > p.queued.Load() {
 			outcomes[i] = connect.Refused(err)
 		}
 	}
