@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
 )
 
 // The headers of a record.
@@ -57,25 +57,23 @@ func (l Login) mechanism() sasl.Mechanism {
 	return nil
 }
 
-func invalid(field, reason string) error { return &pawl.InvalidError{Field: field, Reason: reason} }
-
-// Validate returns a [*pawl.InvalidError] for what is wrong. It reads no file.
+// Validate returns a *pawl.InvalidError for what is wrong. It reads no file.
 func (b Broker) Validate() error {
 	if len(b.Seeds) == 0 {
-		return invalid("seeds", "must list at least one host and port")
+		return input.Invalid("seeds", "must list at least one host and port")
 	}
 	for i, seed := range b.Seeds {
 		host, port, _ := net.SplitHostPort(seed)
 		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || host == "" || strings.ContainsAny(host, "@/, ") {
-			return invalid(fmt.Sprintf("seeds[%d]", i), "must be one host and port, such as kafka:9092")
+			return input.Invalid(fmt.Sprintf("seeds[%d]", i), "must be one host and port, such as kafka:9092")
 		}
 	}
 	switch {
 	case b.SASL == nil:
 	case b.SASL.mechanism() == nil:
-		return invalid("sasl.mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
+		return input.Invalid("sasl.mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
 	case b.SASL.User == "" || b.SASL.Password == "":
-		return invalid("sasl", "needs both user and password")
+		return input.Invalid("sasl", "needs both user and password")
 	}
 	return nil
 }
@@ -84,7 +82,7 @@ var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 func checkTopic(name string) error {
 	if !topicName.MatchString(name) || name == "." || name == ".." {
-		return invalid("topic", "must be from 1 to 249 letters, digits or . _ -")
+		return input.Invalid("topic", "must be from 1 to 249 letters, digits or . _ -")
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
 )
 
 // Tests shorten these.
@@ -47,9 +48,9 @@ type Origin struct {
 func (o Origin) Validate() error {
 	switch {
 	case o.Group == "" || len(o.Group) > 255:
-		return invalid("group", "must name a consumer group, in at most 255 bytes")
+		return input.Invalid("group", "must name a consumer group, in at most 255 bytes")
 	case o.Prefetch < 0 || o.Prefetch > pawl.MaxBatch:
-		return invalid("prefetch", fmt.Sprintf("must be from 1 to %d", pawl.MaxBatch))
+		return input.Invalid("prefetch", "must be from 1 to %d", pawl.MaxBatch)
 	}
 	return checkTopic(o.Topic)
 }

@@ -14,8 +14,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
 )
 
 const (
@@ -46,8 +46,6 @@ func (b Broker) String() string {
 	return uri.Scheme + "://" + net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)) + "/" + url.PathEscape(strings.TrimPrefix(uri.Vhost, "/"))
 }
 
-func invalid(field, reason string) error { return &pawl.InvalidError{Field: field, Reason: reason} }
-
 // parse drops the libraries' errors, which quote the URL.
 func (b Broker) parse() (amqp.URI, error) {
 	uri, err := amqp.ParseURI(b.URL)
@@ -55,7 +53,7 @@ func (b Broker) parse() (amqp.URI, error) {
 	// With a bare / ? or # in a password, its parts would pass for a port and a virtual host.
 	end := strings.IndexAny(rest, "/?#")
 	if err != nil || rest == "" || end >= 0 && strings.Contains(rest[end:], "@") {
-		return uri, invalid("url", "must be like amqp://user:password@host:5672/vhost, or amqps://; percent-encode any / ? # @ % or space in a password, or give it as password")
+		return uri, input.Invalid("url", "must be like amqp://user:password@host:5672/vhost, or amqps://; percent-encode any / ? # @ %% or space in a password, or give it as password")
 	}
 	if b.Password != "" {
 		uri.Password = b.Password
@@ -63,17 +61,17 @@ func (b Broker) parse() (amqp.URI, error) {
 	return uri, nil
 }
 
-// Validate returns a [*pawl.InvalidError] for what is wrong. It reads no file.
+// Validate returns a *pawl.InvalidError for what is wrong. It reads no file.
 func (b Broker) Validate() error {
 	switch uri, err := b.parse(); {
 	case err != nil:
 		return err
 	case b.TLS != nil && uri.Scheme != "amqps":
-		return invalid("url", "must begin with amqps:// when tls is given")
+		return input.Invalid("url", "must begin with amqps:// when tls is given")
 	case b.Auth != "" && b.Auth != "plain" && b.Auth != "external":
-		return invalid("auth", "must be plain or external")
+		return input.Invalid("auth", "must be plain or external")
 	case b.Auth == "external" && (b.TLS == nil || b.TLS.Cert == ""):
-		return invalid("auth", "is external, which needs tls.cert and tls.key")
+		return input.Invalid("auth", "is external, which needs tls.cert and tls.key")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
 )
 
 const (
@@ -28,9 +29,9 @@ type Origin struct {
 func (o Origin) Validate() error {
 	switch {
 	case o.Queue == "":
-		return invalid("queue", "is required")
+		return input.Invalid("queue", "is required")
 	case o.Prefetch < 0 || o.Prefetch > maxPrefetch:
-		return invalid("prefetch", fmt.Sprintf("must be from 1 to %d", maxPrefetch))
+		return input.Invalid("prefetch", "must be from 1 to %d", maxPrefetch)
 	}
 	return checkLength("queue", o.Queue)
 }

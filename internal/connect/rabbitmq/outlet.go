@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/pawl/pawl/internal/connect"
+	"github.com/pawl/pawl/internal/input"
 )
 
 // Target is a queue, or else an exchange and a routing key.
@@ -22,16 +23,16 @@ type Target struct {
 func (t Target) Validate() error {
 	switch {
 	case t.Queue == "" && t.Exchange == "":
-		return invalid("queue", "is required, unless exchange is given")
+		return input.Invalid("queue", "is required, unless exchange is given")
 	case t.Queue != "" && t.Exchange+t.RoutingKey != "":
-		return invalid("queue", "cannot be combined with exchange or routing_key")
+		return input.Invalid("queue", "cannot be combined with exchange or routing_key")
 	}
 	return cmp.Or(checkLength("queue", t.Queue), checkLength("exchange", t.Exchange), checkLength("routing_key", t.RoutingKey))
 }
 
 func checkLength(field, name string) error {
 	if len(name) > 255 {
-		return invalid(field, "must be at most 255 bytes")
+		return input.Invalid(field, "must be at most 255 bytes")
 	}
 	return nil
 }
