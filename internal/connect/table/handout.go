@@ -157,6 +157,7 @@ func (p *plan) withChildren(ctx context.Context, on query.On, key string, member
 	payload = members[:len(members):len(members)]
 	for _, in := range p.includes {
 		s, fields := bound(in.statement, map[string]any{"key": p.key.arg(key)}), in.fields
+		s.prepare = in.prepare
 		describe := func(types []*sql.ColumnType) { fields = fieldsOf(p.kind, types) }
 		if fields != nil {
 			s.text, describe = "SELECT "+selectList(fields)+" FROM ("+s.text+"\n)", nil

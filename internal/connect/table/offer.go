@@ -10,7 +10,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/db"
-	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -119,10 +119,7 @@ func (f *feed) wants(r row) bool { return r.wanted != nil && r.wanted[f.index] }
 // at most one job that has not finished, so its changes go in order.
 func (t *turn) write(ctx context.Context, tx *db.Tx, o offer, rows map[string]row, unsure map[string]bool) (int, error) {
 	keys := slices.Sorted(maps.Keys(o.doubted))
-	names := make([]query.Raw, len(keys))
-	for i, key := range keys {
-		names[i] = nameOf(key)
-	}
+	names := slice.Map(keys, nameOf)
 	locked, err := lockEntries(ctx, tx, o.id, names)
 	if err != nil {
 		return 0, err

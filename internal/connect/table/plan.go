@@ -32,7 +32,10 @@ type plan struct {
 }
 
 // column has its table's name before its SQL, or ORDER BY would take it for the text that is selected.
-type column struct{ usertable.Column }
+type column struct {
+	usertable.Column
+	kind backend.Kind
+}
 
 // route is a destination's SQL. A missing statement is nil.
 type route struct {
@@ -46,6 +49,8 @@ type include struct {
 	statement *usertable.Statement
 	// fields is set on SQLite, where untyped hides the columns' types.
 	fields []field
+	// prepare is set if it has a value that only a prepared query gives exactly.
+	prepare bool
 }
 
 func newPlan(ctx context.Context, source Source) (p *plan, err error) {
@@ -72,7 +77,7 @@ func (p *plan) column(field, name string) (*column, error) {
 		return nil, input.Invalid("table."+field, "is wrong: %v", err)
 	}
 	c.SQL = p.table.SQL + "." + c.SQL
-	return &column{c}, nil
+	return &column{c, p.kind}, nil
 }
 
 // ordered reports whether the column compares with its own text as it sorts. MySQL's enums do not.
@@ -210,10 +215,11 @@ func (p *plan) readIncludes(ctx context.Context) error {
 				return input.Invalid(at, "has two columns named %s: rename one with AS", strings.TrimSuffix(f.name, ":1"))
 			}
 		}
-		if p.kind != backend.SQLite {
-			fields = nil
+		in := include{name: name, statement: s, prepare: slices.ContainsFunc(fields, field.roundedAsText)}
+		if p.kind == backend.SQLite {
+			in.fields = fields
 		}
-		p.includes = append(p.includes, include{name, s, fields})
+		p.includes = append(p.includes, in)
 	}
 	return nil
 }
@@ -227,7 +233,13 @@ func untyped(kind backend.Kind, column string) string {
 }
 
 func selectList(fields []field) string {
-	return strings.Join(slice.Map(fields, func(f field) string { return untyped(f.kind, usertable.QuoteName(f.kind, f.name)) }), ", ")
+	return strings.Join(slice.Map(fields, func(f field) string {
+		name := usertable.QuoteName(f.kind, f.name)
+		if f.roundedAsText() {
+			return name + " + 0e0" // a double
+		}
+		return untyped(f.kind, name)
+	}), ", ")
 }
 
 // rowsOf names what the keys in a source's ledger mean.

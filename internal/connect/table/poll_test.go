@@ -104,16 +104,42 @@ func TestKeysAreExact(t *testing.T) {
 			{r.by("BLOB", "BYTEA", "BINARY(3)"), r.by("x'00ff00'", `'\x00ff00'`, "x'00ff00'"), r.by("x'00ff01'", `'\x00ff01'`, "x'00ff01'")},
 		} {
 			name := fmt.Sprint("t", i)
-			r.exec(fmt.Sprintf("CREATE TABLE %s (id %s PRIMARY KEY, n INT)", name, c[0]), fmt.Sprintf("INSERT INTO %s VALUES (%s, 0), (%s, 1)", name, c[1], c[2]))
-			sources = append(sources, Source{Name: name, Table: Config{Name: name, Key: "id", Where: "n = 1", Start: All},
+			r.exec(fmt.Sprintf("CREATE TABLE %s (id %s PRIMARY KEY, n INT, twin %[2]s, f FLOAT)", name, c[0]),
+				fmt.Sprintf("INSERT INTO %s VALUES (%s, 0, %[2]s, 0), (%s, 1, %[3]s, 1)", name, c[1], c[2]))
+			include := map[string]string{"plain": "SELECT n FROM " + name + " WHERE twin = :key", "prepared": "SELECT f FROM " + name + " WHERE twin = :key"}
+			sources = append(sources, Source{Name: name, Table: Config{Name: name, Key: "id", Where: "n = 1", Start: All, Include: include},
 				To: []Destination{{Queue: name, OnDone: "UPDATE " + name + " SET n = n + 10 WHERE id = :key"}}})
 		}
 		r.start(sources...)
 		for i, source := range sources {
-			r.expect(source.Name, want[i])
+			r.poll()
+			leases := r.take(source.Name, want[i])
+			equal(r, member(leases, "plain")+member(leases, "prepared"), `[{"n":1}][{"f":1}]`)
+			r.report(leases, nil)
 			equal(r, r.text("SELECT SUM(n) FROM "+source.Name), "11")
 		}
 	})
+}
+
+func TestAWholeNumberKeyFindsSQLiteColumnsThatHaveNoType(t *testing.T) {
+	url := testdb.URL(t, testdb.SQLite)
+	r := newRig(t, url, url)
+	r.exec("INSERT INTO orders (id) VALUES (1), (2)", "CREATE TABLE lines (order_id, as_text TEXT, doc, sent)",
+		`INSERT INTO lines VALUES (1, '1', '{"order": 1}', 0), (2, '2', '{"order": 2}', 0)`)
+	source := orders(Destination{Queue: "oms", Where: "id = 1", OnDone: "UPDATE lines SET sent = 1 WHERE order_id = :key"})
+	source.Table.Include = map[string]string{
+		"untyped":  "SELECT sent FROM lines WHERE order_id = :key",
+		"text":     "SELECT sent FROM lines WHERE as_text = :key",
+		"computed": "SELECT sent FROM lines WHERE doc ->> 'order' = :key",
+	}
+	r.start(source)
+	r.poll()
+	leases := r.take("oms", "1")
+	for name := range source.Table.Include {
+		equal(r, member(leases, name), `[{"sent":0}]`)
+	}
+	r.report(leases, nil)
+	equal(r, r.text("SELECT order_id FROM lines WHERE sent = 1"), "1")
 }
 
 func TestACursorFindsTiesAndNullsAndTheSweepFindsTheRest(t *testing.T) {

@@ -73,6 +73,12 @@ func (c column) arg(text string) any {
 		bytes, _ := hex.DecodeString(text)
 		return bytes
 	}
+	// SQLite converts text only for a column that has a type. Elsewhere text is the safer: MySQL takes '7a' for the number 7.
+	if c.kind == backend.SQLite && c.Class == usertable.Integer {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+			return n
+		}
+	}
 	return text
 }
 

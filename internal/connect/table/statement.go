@@ -21,6 +21,8 @@ type statement struct {
 	kind backend.Kind
 	text string
 	args []any
+	// prepare has it prepared, if it runs in a transaction.
+	prepare bool
 }
 
 // bind returns the placeholder for value. Placeholders must be written in the order of their binding.
@@ -49,7 +51,18 @@ func (s statement) exec(ctx context.Context, on query.On) error {
 // each calls columns, unless it is nil, and then row with each row's values as
 // the driver gives them, until that returns false.
 func (s statement) each(ctx context.Context, on query.On, columns func([]*sql.ColumnType), row func([]any) bool) error {
-	rows, err := on.QueryContext(ctx, s.text, slices.Concat(on.Backend().LeadArgs, s.args)...)
+	ask := func() (*sql.Rows, error) {
+		return on.QueryContext(ctx, s.text, slices.Concat(on.Backend().LeadArgs, s.args)...)
+	}
+	if tx, ok := on.(*db.Tx); ok && s.prepare {
+		prepared, err := tx.PrepareContext(ctx, s.text)
+		if err != nil {
+			return on.Backend().Explain(err)
+		}
+		defer prepared.Close()
+		ask = func() (*sql.Rows, error) { return prepared.QueryContext(ctx, s.args...) }
+	}
+	rows, err := ask()
 	if err != nil {
 		return on.Backend().Explain(err)
 	}

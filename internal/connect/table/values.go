@@ -40,6 +40,9 @@ type field struct {
 	kind backend.Kind
 }
 
+// roundedAsText reports whether the field is MySQL's FLOAT, which a query that is not prepared gives with six digits.
+func (f field) roundedAsText() bool { return f.kind == backend.MySQL && f.form == asFloat32 }
+
 func fieldsOf(kind backend.Kind, types []*sql.ColumnType) []field {
 	fields := make([]field, len(types))
 	for i, t := range types {
@@ -68,7 +71,7 @@ func formOf(kind backend.Kind, typeName string) form {
 		if kind == backend.MySQL {
 			return asBits
 		}
-	case "FLOAT4":
+	case "FLOAT4", "FLOAT":
 		return asFloat32
 	case "BYTEA", "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "GEOMETRY", "VECTOR":
 		return asBytes

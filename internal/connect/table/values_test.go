@@ -45,6 +45,8 @@ var samples = [...][]sample{
 		{"BIGINT UNSIGNED", "7", `7`},
 		{"INT(6) ZEROFILL", "42", `42`},
 		{"FLOAT", "0.1", `0.1`},
+		{"FLOAT", "123456.7", `123456.7`}, // the server's text has six digits
+		{"FLOAT(10,2)", "19.95", `19.95`},
 		{"BOOLEAN", "TRUE", `1`},
 		{"BIT(9)", "b'100000001'", `257`},
 		{"DATE", "'0000-00-00'", `"0000-00-00"`},
@@ -84,19 +86,19 @@ func checkValues(r *rig) {
 		columns, literals = append(columns, fmt.Sprintf("c%d %s", i, s.declared)), append(literals, s.literal)
 	}
 	r.exec("CREATE TABLE kinds ("+strings.Join(columns, ", ")+")", "INSERT "+r.by("", "", "IGNORE")+" INTO kinds VALUES ("+strings.Join(literals, ", ")+")")
-	// The second query has what makes MySQL's driver prepare it, and so use its other protocol.
+	// On MySQL the include is prepared, for its FLOAT, and so uses the other protocol.
 	r.start(Source{Name: "kinds", To: []Destination{{Queue: "oms"}}, Table: Config{Name: "kinds", Key: "id", Start: All, Include: map[string]string{
-		"plain": "SELECT * FROM kinds WHERE id = :key", "prepared": "SELECT * FROM kinds WHERE " + r.by("", "", "1--1 = 2 AND ") + "id = :key",
+		"children": "SELECT * FROM kinds WHERE id = :key",
 	}}})
 	r.poll()
 	payload := r.take("oms", "1")[0].Payload
 	var row map[string]json.RawMessage
-	var children struct{ Plain, Prepared []map[string]json.RawMessage }
+	var included struct{ Children []map[string]json.RawMessage }
 	r.ok(json.Unmarshal(payload, &row))
-	r.ok(json.Unmarshal(payload, &children))
+	r.ok(json.Unmarshal(payload, &included))
 	equal(r, string(row["a (b).c"]), "2")
 	isMariaDB := r.kind() == backend.MySQL && strings.Contains(r.text("SELECT VERSION()"), "MariaDB")
-	for place, members := range map[string]map[string]json.RawMessage{"row": row, "plain": children.Plain[0], "prepared": children.Prepared[0]} {
+	for place, members := range map[string]map[string]json.RawMessage{"row": row, "include": included.Children[0]} {
 		for i, s := range all {
 			if s.declared == "JSON" && isMariaDB && place != "row" {
 				s.want = fmt.Sprintf("%q", s.want)
