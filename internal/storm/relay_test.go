@@ -41,6 +41,9 @@ type relayEvidence struct {
 	outbox  []storedJob[parcel]
 }
 
+// trickle is the batch of a sender that has waited in vain for room.
+const trickle = 8
+
 type relaySize struct {
 	senders, batch int
 	// window is how far the senders may get ahead of the workers, before they slow to a trickle.
@@ -70,8 +73,11 @@ func (r *relay) weather(size relaySize, fault func(), drained func() bool) {
 	began := time.Now()
 	stopWorkers := r.background(4, func(int) { r.receive() })
 	stopSenders := r.background(size.senders, func(sender int) {
-		r.sendSome(sender, size.batch)
-		r.await(500*time.Millisecond, func() bool { sent, arrived := r.tally(); return sent-arrived < size.window })
+		if r.await(500*time.Millisecond, func() bool { sent, arrived := r.tally(); return sent-arrived < size.window }) {
+			r.sendSome(sender, size.batch)
+		} else {
+			r.sendSome(sender, trickle)
+		}
 	})
 	for i := 0; i <= size.faults && r.ctx.Err() == nil; i++ {
 		_, before := r.tally()
