@@ -27,6 +27,9 @@ const (
 	gatherLimit  = 300 * time.Microsecond
 	// maxAlone bounds the connections taken by items that run alone.
 	maxAlone = 8
+	// crowd is how many calls start a pair's second batch, which keeps the
+	// processors busy while the first waits for the disk.
+	crowd = 16
 )
 
 // Item is one caller's part of a batch. It carries its own results.
@@ -69,7 +72,7 @@ func New[T Item](run func(ctx context.Context, items []T) error) *Batcher[T] {
 
 // NewPair is like [New] for a flood. It never calls run more than twice at once,
 // ends a batch at about rows, and starts a second beside a first as soon as half
-// that many wait.
+// that many wait, or a crowd of calls does.
 func NewPair[T Item](rows int, run func(ctx context.Context, items []T) error) *Batcher[T] {
 	turns := make(chan struct{}, 2) // items that run alone need one too
 	b := New(func(ctx context.Context, items []T) error {
@@ -190,11 +193,16 @@ func (b *Batcher[T]) submit(calls ...*call[T]) {
 
 // start begins a runner if one is needed and allowed. b.mu is held.
 func (b *Batcher[T]) start() {
-	if len(b.queue) > 0 && (b.prompt == 0 || b.rows >= b.maxRows/2) && b.running < b.maxRunning {
+	if len(b.queue) > 0 && (b.prompt == 0 || b.crowded()) && b.running < b.maxRunning {
 		b.running++
 		b.prompt++
 		go b.runBatches()
 	}
+}
+
+// crowded reports whether those who wait are worth a batch beside one that is prompt. b.mu is held.
+func (b *Batcher[T]) crowded() bool {
+	return b.overlap && (len(b.queue) >= crowd || b.rows >= b.maxRows/2)
 }
 
 func (b *Batcher[T]) runBatches() {
