@@ -42,7 +42,9 @@ func (s *Store) Join(tx Transaction) *Tx {
 	if own, ok := tx.(*Tx); ok {
 		return own
 	}
-	return &Tx{Transaction: tx, backend: s.backend}
+	foreign := *s.backend
+	foreign.Copies = false // tx may be from any pool
+	return &Tx{Transaction: tx, backend: &foreign}
 }
 
 // Tx runs fn in a durable READ COMMITTED transaction, and commits if it returns

@@ -69,6 +69,25 @@ func TestEventsAreKeptExactlyOnEveryPath(t *testing.T) {
 	})
 }
 
+func TestALargeBatchIsKeptExactly(t *testing.T) {
+	onEach(t, func(n node) {
+		n = n.with(event.Topic{Name: "own"})
+		sent := make([]event.Event, copied)
+		for i := range sent {
+			sent[i] = event.Event{Topic: "own", Time: lateEvening.Add(-time.Duration(i) * time.Second), Params: []byte("[\"\\\\N\",\t\r\n1]")}
+		}
+		sent[1].ID, sent[1].UserID = "\\N", "\t\x00\n\\."
+		n.add(sent...)
+		found, _, err := n.Search(n.t.Context(), event.Filter{Topic: "own"}, pawl.Page{Limit: copied})
+		n.ok(err)
+		equal(n.t, len(found), len(sent))
+		for i, got := range found {
+			equal(n.t, got.Event, sent[i])
+		}
+		equal(n.t, n.count("pawl_events WHERE user_id IS NULL AND event_id IS NULL"), copied-1)
+	})
+}
+
 func TestAnIDIsStoredOnceForADay(t *testing.T) {
 	onEach(t, func(n node) {
 		nodes := []node{n.with(), n.another().with()}

@@ -68,7 +68,7 @@ func (h *Hub) writeOwn(ctx context.Context, tx *db.Tx, events []Event) error {
 		text = append(text, s...)
 		return text[len(text)-len(s):]
 	}
-	return newEvents.Insert(ctx, tx, slice.Map(events, func(e Event) eventRow {
+	return newEvents.Load(ctx, tx, slice.Map(events, func(e Event) eventRow {
 		return eventRow{at: e.Time.UnixMilli(), storedAt: now, topic: e.Topic, userID: orNull(e.UserID), eventID: orNull(e.ID), params: e.Params}
 	}))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -155,7 +156,7 @@ var columnCases = []struct {
 	{"p", "BOOLEAN", map[string]string{"true": "true", "0": "false", "2": misfit, `"yes"`: misfit}},
 	{"sma", "BOOLEAN", map[string]string{"true": "1", "false": "0", `"yes"`: misfit}},
 	{"spma", "VARCHAR(4)", map[string]string{`"四个字😀"`: "四个字😀", `"007"`: "007", "1.50": "1.50", "true": "true", `"12345"`: misfit, `"1234 "`: misfit}},
-	{"spma", "TEXT", map[string]string{"": "2026-03-02T07:59:59.678+08:00", `""`: "", `"a\u0000"`: misfit, `"\ud800"`: misfit}},
+	{"spma", "TEXT", map[string]string{"": "2026-03-02T07:59:59.678+08:00", `""`: "", `"\\N\t\r\n\\.\n"`: "\\N\t\r\n\\.\n", `"a\u0000"`: misfit, `"\ud800"`: misfit}},
 	{"spma", "VARCHAR(4) NOT NULL", map[string]string{"null": misfit}},
 	{"spma", "INTEGER CHECK (v < 5)", map[string]string{"4": "4", "5": misfit}},
 	{"ma", "VARCHAR(9) CHARACTER SET utf8mb3", map[string]string{`"字"`: "字", `"😀"`: misfit}},
@@ -204,6 +205,45 @@ func TestAValueIsStoredUnchangedOrNotAtAll(t *testing.T) {
 	}
 }
 
+// copied is enough rows for PostgreSQL to get them by COPY.
+const copied = 100
+
+// batchSizes has one for each way of sending rows. MySQL is laxer with two than with one.
+func (r tableRig) batchSizes() []int {
+	if r.store.Backend().Copies {
+		return []int{2, copied}
+	}
+	return []int{2}
+}
+
+func TestALargeBatchObeysRulesAndViewsInAnyTransaction(t *testing.T) {
+	t.Parallel()
+	testdb.On(t, []string{testdb.Postgres}, func(t *testing.T, url string) {
+		r := tableRig{t, testdb.Open(t, url)}
+		events := slices.Repeat([]event.Event{readWith("1")}, copied)
+		r.run("CREATE TABLE kept (v BIGINT)")
+		for _, definition := range []string{
+			"CREATE VIEW log AS SELECT v FROM kept",
+			"DROP VIEW log; CREATE TABLE log (v BIGINT); CREATE RULE away AS ON INSERT TO log DO INSTEAD INSERT INTO kept VALUES (NEW.v)",
+		} {
+			r.run(definition, "DELETE FROM kept")
+			if err := r.write(r.sink(map[string]string{"v": "params"}), events...); err != nil {
+				t.Fatal(err)
+			}
+			r.expect("SELECT COUNT(*) FROM kept", fmt.Sprint(copied))
+		}
+
+		r.run("DROP RULE away ON log", "DROP TABLE log", "CREATE TABLE log (v BIGINT)")
+		sink, pool := r.sink(map[string]string{"v": "params"}), get(sql.Open("pgx", url))(t)
+		defer pool.Close()
+		tx := get(pool.BeginTx(t.Context(), nil))(t)
+		if err := errors.Join(sink.Write(t.Context(), r.store.Join(tx), events), tx.Commit()); err != nil {
+			t.Fatal(err)
+		}
+		r.expect("SELECT COUNT(*) FROM log", fmt.Sprint(copied))
+	})
+}
+
 func (r tableRig) checkColumn(column string, stored map[string]string) {
 	read := [...]string{backend.SQLite: "CAST(v AS TEXT)", backend.Postgres: "v::text", backend.MySQL: "v"}[r.store.Backend().Kind]
 	if column == instantColumn && read == "v" {
@@ -218,17 +258,18 @@ func (r tableRig) checkColumn(column string, stored map[string]string) {
 		if value == "" {
 			sink = ofTime
 		}
-		e := readWith(`{"v":` + value + `}`)
-		err := r.write(sink, e, e) // MySQL is laxer with several rows
-		got, _, _ := strings.Cut(r.rows("SELECT "+read+" FROM log"), ";")
-		if errors.Is(err, usertable.ErrMisfit) && got == "" {
-			got = misfit
-		}
-		if got != want {
-			r.Errorf("%.60s in %s is %q, want %q (%v)", value, column, got, want, err)
-		}
-		if err == nil {
-			r.run("DELETE FROM log")
+		for _, rows := range r.batchSizes() {
+			err := r.write(sink, slices.Repeat([]event.Event{readWith(`{"v":` + value + `}`)}, rows)...)
+			got := r.rows("SELECT " + read + " FROM log LIMIT 1")
+			if errors.Is(err, usertable.ErrMisfit) && got == "" {
+				got = misfit
+			}
+			if got != want {
+				r.Errorf("%d of %.60s in %s are %q, want %q (%v)", rows, value, column, got, want, err)
+			}
+			if err == nil {
+				r.run("DELETE FROM log")
+			}
 		}
 	}
 }

@@ -41,7 +41,7 @@ func Open(ctx context.Context, url string, options ...db.Option) (*db.Store, err
 		return nil, err
 	}
 	own.begin = "BEGIN ISOLATION LEVEL READ COMMITTED; " + b.TxSetup
-	b.TxOptions, b.TxSetup = &sql.TxOptions{Isolation: ownLevel}, ""
+	b.TxOptions, b.TxSetup, b.Copies = &sql.TxOptions{Isolation: ownLevel}, "", true
 	return db.New(ctx, b, options...)
 }
 

@@ -41,6 +41,8 @@ type Backend struct {
 	// LeadArgs go before the arguments of each of Pawl's own statements. Plain
 	// inserts, whose plans cannot go stale, get InsertArgs instead.
 	LeadArgs, InsertArgs []any
+	// Copies is set when a COPY FROM STDIN can be executed with a [CopyData] as its argument.
+	Copies bool
 	// IDStep is the distance between the ids that one INSERT generates.
 	IDStep int64
 	// NowSQL selects the server's time in Unix microseconds. It is empty when
@@ -57,6 +59,9 @@ type Backend struct {
 
 	Options
 }
+
+// CopyData is the input of a COPY.
+type CopyData []byte
 
 // Options are the choices that a user makes when opening a store.
 type Options struct {

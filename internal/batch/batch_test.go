@@ -178,3 +178,24 @@ func TestAPairOverlapsInAFloodAndNeverRunsThree(t *testing.T) {
 		}
 	})
 }
+
+func TestAPairOverlapsForACrowdOfSmallCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started, release := make(chan int, 2), make(chan struct{})
+		defer close(release)
+		pair := NewPair(1000, func(_ context.Context, items []item) error {
+			started <- len(items)
+			<-release
+			return nil
+		})
+		for i := range 1 + crowd {
+			if synctest.Wait(); len(started) != min(i, 1) {
+				t.Fatalf("%d calls started %d batches", i, len(started))
+			}
+			pair.Go(t.Context(), item(i), func(error) {})
+		}
+		if synctest.Wait(); len(started) != 2 {
+			t.Error("a crowd waits for the first batch")
+		}
+	})
+}

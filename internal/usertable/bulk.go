@@ -25,6 +25,10 @@ var statementCells = [...]int{backend.SQLite: 256, backend.Postgres: 1 << 20, ba
 func (p *plan) insert(ctx context.Context, tx *db.Tx, cells []any) (err error) {
 	send := p.insertArrays
 	switch p.kind {
+	case backend.Postgres:
+		if p.copies && query.WorthCopying(tx, len(cells)/len(p.targets)) {
+			send = p.copy
+		}
 	case backend.SQLite:
 		send = func(ctx context.Context, tx *db.Tx, cells []any) error {
 			return p.insertTuples(ctx, tx, "INSERT", cells)
@@ -63,14 +67,23 @@ func (p *plan) statementLength(cells []any) int {
 
 func (p *plan) insertTuples(ctx context.Context, tx *db.Tx, verb string, cells []any) error {
 	tuple := "(?" + strings.Repeat(",?", len(p.targets)-1) + ")"
-	_, err := tx.ExecContext(ctx, verb+p.into+"VALUES "+tuple+strings.Repeat(","+tuple, len(cells)/len(p.targets)-1), cells...)
+	_, err := tx.ExecContext(ctx, verb+" INTO "+p.target+" VALUES "+tuple+strings.Repeat(","+tuple, len(cells)/len(p.targets)-1), cells...)
 	return err
+}
+
+func (p *plan) copy(ctx context.Context, tx *db.Tx, cells []any) error {
+	const aboutOneCell = 32
+	rows := query.NewCopy(aboutOneCell * len(cells))
+	for row := range slices.Chunk(cells, len(p.targets)) {
+		rows.Add(row)
+	}
+	return rows.Send(ctx, tx, p.target)
 }
 
 var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// insertArrays sends PostgreSQL one array for each column, since database/sql
-// has no COPY. Unnested in the select list, they are never stored as a table.
+// insertArrays sends PostgreSQL one array for each column. Unnested in the
+// select list, they are never stored as a table.
 func (p *plan) insertArrays(ctx context.Context, tx *db.Tx, cells []any) error {
 	args, selected := slices.Clone(tx.Backend().InsertArgs), make([]string, len(p.targets))
 	for at, c := range p.targets {
@@ -97,7 +110,7 @@ func (p *plan) insertArrays(ctx context.Context, tx *db.Tx, cells []any) error {
 		array.WriteByte('}')
 		args, selected[at] = append(args, array.String()), fmt.Sprintf("unnest($%d::%s[])", at+1, c.Type)
 	}
-	_, err := tx.ExecContext(ctx, "INSERT"+p.into+"SELECT "+strings.Join(selected, ", "), args...)
+	_, err := tx.ExecContext(ctx, "INSERT INTO "+p.target+" SELECT "+strings.Join(selected, ", "), args...)
 	return err
 }
 

@@ -48,10 +48,11 @@ type plan struct {
 	readAt  time.Time
 	targets []Column
 	fitters []fitter
-	// into is the table and the list of its targets.
-	into string
-	// partitioned is read only on PostgreSQL.
-	partitioned bool
+	// target is the table and the list of its targets.
+	target string
+	// These are read only on PostgreSQL. copies says that COPY does what INSERT
+	// would, as it does not for a view, rules or row security.
+	partitioned, copies bool
 }
 
 // NewInserter checks that a row can be made of these columns alone. Times that
@@ -77,7 +78,7 @@ func (in *Inserter) describe(ctx context.Context, on query.On) (*plan, error) {
 		return nil, err
 	}
 	if p.kind == backend.Postgres {
-		if p.partitioned, err = query.Value[bool](ctx, on, "SELECT relkind = 'p' FROM pg_class WHERE oid = to_regclass(?)", p.SQL); err != nil {
+		if err := p.readTraits(ctx, on); err != nil {
 			return nil, err
 		}
 	}
@@ -103,9 +104,15 @@ func (in *Inserter) describe(ctx context.Context, on query.On) (*plan, error) {
 			return nil, fmt.Errorf("the column %s of %s is NOT NULL and has no default: give it one, or a value", c.Name, in.table)
 		}
 	}
-	p.into = " INTO " + p.SQL + " (" + strings.Join(quoted, ", ") + ") "
+	p.target = p.SQL + " (" + strings.Join(quoted, ", ") + ")"
 	in.known.Store(p)
 	return p, nil
+}
+
+func (p *plan) readTraits(ctx context.Context, on query.On) error {
+	_, err := query.Select(ctx, on, func(*struct{}) []any { return []any{&p.partitioned, &p.copies} },
+		"SELECT relkind = 'p', relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity FROM pg_class WHERE oid = to_regclass(?)", p.SQL)
+	return err
 }
 
 var validJSON = regexp.MustCompile("json_valid\\([`\"]?(.+?)[`\"]?\\)")
@@ -135,7 +142,7 @@ func (t *Table) findJSON(ctx context.Context, on query.On) error {
 // Verify has the database plan an insert without running it, which finds a missing privilege.
 func (in *Inserter) Verify(ctx context.Context) error {
 	p := in.known.Load()
-	explain := Statement{native: "EXPLAIN INSERT" + p.into + "VALUES (NULL" + strings.Repeat(", NULL", len(p.targets)-1) + ")"}
+	explain := Statement{native: "EXPLAIN INSERT INTO " + p.target + " VALUES (NULL" + strings.Repeat(", NULL", len(p.targets)-1) + ")"}
 	err := explain.Query(ctx, in.store, nil, func([]string, func(...any) error) error { return nil })
 	if err != nil && p.blame(err) == nil { // PostgreSQL may try the NULLs against a domain
 		return fmt.Errorf("insert into %s: %w", in.table, err)

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -8,6 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/pawl/pawl/internal/backend"
 )
 
 // ownLevel is no isolation level: it marks Pawl's transactions on a pool from
@@ -43,6 +46,17 @@ func (c ownConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.
 		return nil, driver.ErrBadConn // nothing has happened, so another connection may try
 	}
 	return ownTx{ctx, tx}, err
+}
+
+// ExecContext adds COPY, which database/sql lacks.
+func (c ownConn) ExecContext(ctx context.Context, statement string, args []driver.NamedValue) (driver.Result, error) {
+	if len(args) == 1 {
+		if data, copies := args[0].Value.(backend.CopyData); copies {
+			tag, err := c.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(data), statement)
+			return driver.RowsAffected(tag.RowsAffected()), err
+		}
+	}
+	return c.plainConn.ExecContext(ctx, statement, args)
 }
 
 type ownTx struct {
