@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const (
@@ -48,10 +49,10 @@ func (ch *change) insertLarge(ctx context.Context, bodies []body) error {
 
 // replacePayloads gives locked live jobs new payloads.
 func (ch *change) replacePayloads(ctx context.Context, bodies []body) error {
-	if err := query.Delete(ctx, ch, largePayloads, pluck(bodies, func(b body) int64 { return b.id })); err != nil {
+	if err := query.Delete(ctx, ch, largePayloads, slice.Map(bodies, func(b body) int64 { return b.id })); err != nil {
 		return err
 	}
-	if err := inlinePayloads.Update(ctx, ch, pluck(bodies, func(b body) body { return body{id: b.id, payload: inline(b.payload)} })); err != nil {
+	if err := inlinePayloads.Update(ctx, ch, slice.Map(bodies, func(b body) body { return body{id: b.id, payload: inline(b.payload)} })); err != nil {
 		return err
 	}
 	return ch.insertLarge(ctx, bodies)
@@ -82,7 +83,7 @@ func (ch *change) inPieces(ctx context.Context, ids []int64, use func(bodies []b
 		if err != nil {
 			return err
 		}
-		if err := use(pluck(ids[:n], func(id int64) body { return bodies[id] })); err != nil {
+		if err := use(slice.Map(ids[:n], func(id int64) body { return bodies[id] })); err != nil {
 			return err
 		}
 		ids = ids[n:]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // call is one call of a handler, from its claim until its jobs are settled.
@@ -42,7 +43,7 @@ type run struct {
 // newCall takes leases that were granted no sooner than asked.
 func (h *hand) newCall(leases []*Lease, asked time.Time) *call {
 	c := &call{hand: h, length: leases[0].Until.Sub(leases[0].StartedAt)}
-	c.runs = pluck(leases, func(lease *Lease) *run { return &run{call: c, lease: lease, renewedAt: asked} })
+	c.runs = slice.Map(leases, func(lease *Lease) *run { return &run{call: c, lease: lease, renewedAt: asked} })
 	c.ctx, c.cancel = context.WithCancelCause(h.limited)
 	c.unanswered.Store(int64(len(leases)))
 	h.unsettled.Add(1)

@@ -95,11 +95,3 @@ func (ch *change) wake(queue string) { ch.woken[queue] = struct{}{} }
 
 // sortedKeys gives the order in which rows are locked, so that batches do not deadlock.
 func sortedKeys[M ~map[K]V, K cmp.Ordered, V any](m M) []K { return slices.Sorted(maps.Keys(m)) }
-
-func pluck[T, U any](list []T, get func(T) U) []U {
-	values := make([]U, len(list))
-	for i, item := range list {
-		values[i] = get(item)
-	}
-	return values
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // ClaimOptions say what [Client.Claim] asks for.
@@ -129,7 +130,7 @@ func (c *Client) giveBack(leases []*Lease) {
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 	defer cancel()
 	for {
-		answers := c.settle(ctx, pluck(leases, func(lease *Lease) *report { return reportOn(lease, handBack) }))
+		answers := c.settle(ctx, slice.Map(leases, func(lease *Lease) *report { return reportOn(lease, handBack) }))
 		if !slices.ContainsFunc(answers, func(s Settled) bool { return backend.Passing(s.Err) }) || !sleep(ctx, pauseAfterError) {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Commit lets a batch handler complete some of its jobs now, together with what
@@ -17,8 +18,8 @@ import (
 // [ErrUnknown], return: the jobs come back only if it was not committed.
 func (q *Queue[T]) Commit(ctx context.Context, done, held []*Job[T], fn func(ctx context.Context, tx *db.Tx) error) error {
 	c := q.client
-	runs := pluck(done, func(job *Job[T]) *run { return job.run })
-	leases := pluck(slices.Concat(done, held), func(job *Job[T]) *Lease { return job.Lease })
+	runs := slice.Map(done, func(job *Job[T]) *run { return job.run })
+	leases := slice.Map(slices.Concat(done, held), func(job *Job[T]) *Lease { return job.Lease })
 	if slices.ContainsFunc(runs, func(r *run) bool { return r.completed }) {
 		return ErrLeaseLost
 	}
@@ -31,7 +32,7 @@ func (q *Queue[T]) Commit(ctx context.Context, done, held []*Job[T], fn func(ctx
 			if err := ch.lockHeld(ctx, leases); err != nil || len(runs) == 0 {
 				return err
 			}
-			if err := ch.settle(ctx, pluck(runs, func(r *run) *report { return r.report(nil, nil, false) })); err != nil {
+			if err := ch.settle(ctx, slice.Map(runs, func(r *run) *report { return r.report(nil, nil, false) })); err != nil {
 				return err
 			}
 			c.keeper.setCompleted(runs, true) // or a renewal would take them for lost
@@ -46,7 +47,7 @@ func (q *Queue[T]) Commit(ctx context.Context, done, held []*Job[T], fn func(ctx
 
 // lockHeld locks the jobs of leases, which must all still hold them.
 func (ch *change) lockHeld(ctx context.Context, leases []*Lease) error {
-	ids := pluck(leases, func(lease *Lease) int64 { return int64(lease.ID) })
+	ids := slice.Map(leases, func(lease *Lease) int64 { return int64(lease.ID) })
 	slices.Sort(ids)
 	locked, err := ch.lockJobs(ctx, ids)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Enqueue stores jobs, in any queues, all or none. It returns once they are
@@ -170,7 +171,7 @@ func (ch *change) enqueue(ctx context.Context, calls ...*enqueueCall) error {
 // rowsFor decides where new jobs begin, and returns them as pawl_jobs has them.
 func (ch *change) rowsFor(jobs []*newJob) []newJob {
 	nonce := rand.Int64()
-	return pluck(jobs, func(job *newJob) newJob {
+	return slice.Map(jobs, func(job *newJob) newJob {
 		job.createdAt, job.nonce = ch.now, nonce
 		job.placement = ch.place(0, job.priority, 0, cmp.Or(job.notBefore, ch.now+job.delay))
 		if job.line != "" {
@@ -190,7 +191,7 @@ func (ch *change) insertJobs(ctx context.Context, jobs []*newJob) error {
 	for i, id := range ids {
 		jobs[i].id = id
 	}
-	return ch.insertLarge(ctx, pluck(jobs, func(job *newJob) body { return body{id: job.id, payload: job.payload} }))
+	return ch.insertLarge(ctx, slice.Map(jobs, func(job *newJob) body { return body{id: job.id, payload: job.payload} }))
 }
 
 func (ch *change) tallyNew(jobs []*newJob) {
@@ -206,7 +207,7 @@ func (ch *change) admit(ctx context.Context, jobs []*newJob) error {
 	if len(lined) == 0 {
 		return nil
 	}
-	if err := ch.joinLines(ctx, pluck(lined, func(job *newJob) member { return member{job.id, job.line} })); err != nil {
+	if err := ch.joinLines(ctx, slice.Map(lined, func(job *newJob) member { return member{job.id, job.line} })); err != nil {
 		return err
 	}
 	unborn := make(map[int64]*newJob, len(lined))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Each table has one index for finding jobs, on state and queue, because every
@@ -115,7 +116,7 @@ func (s search) run(ctx context.Context, parts []partition) ([]int64, error) {
 		return s.byKey(ctx, parts)
 	}
 	if s.filter.IDs != nil {
-		return s.byID(ctx, "id IN (?)", pluck(s.filter.IDs, func(id ID) int64 { return int64(id) }))
+		return s.byID(ctx, "id IN (?)", slice.Map(s.filter.IDs, func(id ID) int64 { return int64(id) }))
 	}
 	if err := s.narrowByTime(ctx); err != nil {
 		return nil, err
@@ -177,7 +178,7 @@ func (s search) byID(ctx context.Context, match string, args ...any) ([]int64, e
 }
 
 func (s search) byKey(ctx context.Context, parts []partition) ([]int64, error) {
-	names := slices.Compact(pluck(parts, func(p partition) query.Raw { return keyName(p.queue, s.filter.Key) }))
+	names := slices.Compact(slice.Map(parts, func(p partition) query.Raw { return keyName(p.queue, s.filter.Key) }))
 	ids, err := query.Column[int64](ctx, s.store, "SELECT job_id FROM pawl_keys {primary} WHERE name IN (?)", names)
 	ids = slices.DeleteFunc(ids, func(id int64) bool { return s.filter.IDs != nil && !slices.Contains(s.filter.IDs, ID(id)) })
 	if err != nil || len(ids) == 0 {

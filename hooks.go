@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -149,7 +150,7 @@ func (s *settlement) runHooks(ctx context.Context) error {
 			hooked = append(hooked, job)
 		}
 	}
-	return s.inPieces(ctx, pluck(hooked, func(job settledJob) int64 { return job.id }), func(bodies []body) error {
+	return s.inPieces(ctx, slice.Map(hooked, func(job settledJob) int64 { return job.id }), func(bodies []body) error {
 		for _, b := range bodies {
 			job := hooked[0]
 			hooked, job.report.ranUserCode = hooked[1:], true

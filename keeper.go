@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 const keeperTick = 25 * time.Millisecond
@@ -102,7 +103,7 @@ func (k *keeper) abandon(s *shift) (leases []*Lease) {
 	defer k.mu.Unlock()
 	for c := range k.holds {
 		if c.hand.shift == s {
-			leases = append(leases, pluck(c.runs, func(r *run) *Lease { return r.lease })...)
+			leases = append(leases, slice.Map(c.runs, func(r *run) *Lease { return r.lease })...)
 			delete(k.holds, c)
 		}
 	}
@@ -150,7 +151,7 @@ func (k *keeper) inspect(now time.Time) bool {
 }
 
 func (k *keeper) renew(runs []*run, asked time.Time) {
-	calls := pluck(runs, func(r *run) *renewalCall { return &renewalCall{id: int64(r.lease.ID), secret: r.lease.secret} })
+	calls := slice.Map(runs, func(r *run) *renewalCall { return &renewalCall{id: int64(r.lease.ID), secret: r.lease.secret} })
 	errs := k.client.renewals.DoEach(context.Background(), calls)
 	if first := runs[0].call; errs[0] != nil {
 		k.client.logTrouble(first.hand.shift.settling, "renew leases", errs[0])

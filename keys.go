@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // keyRow ties a key to its job for as long as that is retained, in whichever table.
@@ -168,8 +169,8 @@ func (ch *change) takeKeys(ctx context.Context, jobs []*newJob) (won bool, err e
 }
 
 func (ch *change) undoInsert(ctx context.Context, jobs []*newJob, keys []keyRow) error {
-	ids := pluck(jobs, func(job *newJob) int64 { return job.id })
-	rows, err := findKeys(ctx, ch, pluck(keys, func(k keyRow) query.Raw { return k.name }))
+	ids := slice.Map(jobs, func(job *newJob) int64 { return job.id })
+	rows, err := findKeys(ctx, ch, slice.Map(keys, func(k keyRow) query.Raw { return k.name }))
 	if err != nil {
 		return err
 	}

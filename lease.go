@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Lease is a claimed job, and the right to settle it.
@@ -131,7 +132,7 @@ func (c *Client) renewBatch(ctx context.Context, calls []*renewalCall) error {
 // renew waits for no lock: one job's long checkpoint must not cost others their leases.
 func (ch *change) renew(ctx context.Context, calls []*renewalCall) error {
 	locked, err := liveJobs.Select(ctx, ch, "{primary} WHERE id IN (?) {skip locked}",
-		pluck(calls, func(call *renewalCall) int64 { return call.id }))
+		slice.Map(calls, func(call *renewalCall) int64 { return call.id }))
 	if err != nil {
 		return err
 	}
@@ -164,7 +165,7 @@ func (ch *change) renew(ctx context.Context, calls []*renewalCall) error {
 
 // explainMissed tells renewals whose job could not be locked why that was.
 func (ch *change) explainMissed(ctx context.Context, calls []*renewalCall) error {
-	holders, err := readHolders(ctx, ch, pluck(calls, func(call *renewalCall) int64 { return call.id }))
+	holders, err := readHolders(ctx, ch, slice.Map(calls, func(call *renewalCall) int64 { return call.id }))
 	for _, call := range calls {
 		job, found := holders[call.id]
 		if !found {
@@ -226,7 +227,7 @@ func (c *Client) rescueExpired(ctx context.Context) (rescued int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	reports := pluck(slices.DeleteFunc(jobs, func(job liveJob) bool { return job.state != running }), func(job liveJob) *report {
+	reports := slice.Map(slices.DeleteFunc(jobs, func(job liveJob) bool { return job.state != running }), func(job liveJob) *report {
 		return &report{id: job.id, secret: job.token, verdict: verdict{kind: expired, cause: errLeaseExpired}}
 	})
 	for _, settled := range c.settle(ctx, reports) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // A line is the jobs of one group, or of one merge key, in one queue. All but
@@ -84,7 +85,7 @@ func (ch *change) advanceLines(ctx context.Context, unborn map[int64]*newJob) er
 		ch.tx.AfterCommit(ch.client.wakeups.pollNow)
 		return newRequests.Insert(ctx, ch, names)
 	}
-	if err := lineHeads.Upsert(ctx, ch, pluck(names, func(name query.Raw) member { return member{line: name} }), 1, "head = old.head"); err != nil {
+	if err := lineHeads.Upsert(ctx, ch, slice.Map(names, func(name query.Raw) member { return member{line: name} }), 1, "head = old.head"); err != nil {
 		return err
 	}
 	if err := ch.mergeLines(ctx, names, unborn); err != nil {
@@ -138,7 +139,7 @@ func (ch *change) nextHeads(ctx context.Context, names []query.Raw) (heads []mem
 }
 
 func (ch *change) unblock(ctx context.Context, heads []member, unborn map[int64]*newJob) error {
-	ids := pluck(heads, func(m member) int64 { return m.id })
+	ids := slice.Map(heads, func(m member) int64 { return m.id })
 	slices.Sort(ids)
 	jobs, err := ch.lockJobs(ctx, ids)
 	if err != nil {
@@ -170,7 +171,7 @@ func (c *Client) serveLineRequests(ctx context.Context) (served int, err error) 
 		for _, request := range requests {
 			ch.lines[request.line] = true
 		}
-		return query.Delete(ctx, ch, storedRequests, pluck(requests, func(m member) int64 { return m.id }))
+		return query.Delete(ctx, ch, storedRequests, slice.Map(requests, func(m member) int64 { return m.id }))
 	})
 	return served, err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Retry runs a dead or cancelled job again with fresh attempts, or makes a
@@ -140,7 +141,9 @@ func (ch *change) lockFinished(ctx context.Context, ids []int64, from ...int64) 
 	return slices.DeleteFunc(jobs, func(job storedJob) bool { return !slices.Contains(from, job.state) }), err
 }
 
-func idsOf(jobs []storedJob) []int64 { return pluck(jobs, func(job storedJob) int64 { return job.id }) }
+func idsOf(jobs []storedJob) []int64 {
+	return slice.Map(jobs, func(job storedJob) int64 { return job.id })
+}
 
 // revive moves finished jobs back to pawl_jobs. They keep their ids, and so
 // their places in their groups.
@@ -216,7 +219,7 @@ var errCancelledOnRequest = errors.New("cancelled on request")
 // cancelLive cancels jobs that are still in the state from, or in any if that is absent.
 func (c *Client) cancelLive(from int64) action {
 	return func(ctx context.Context, ids []int64) (n int, err error) {
-		for _, settled := range c.settle(ctx, pluck(ids, func(id int64) *report {
+		for _, settled := range c.settle(ctx, slice.Map(ids, func(id int64) *report {
 			return &report{id: id, secret: anySecret, from: from, verdict: verdict{kind: withdrawn, cause: errCancelledOnRequest}}
 		})) {
 			if settled.Err == nil {

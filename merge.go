@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // mergeLines leaves one job that is not running in each of the locked lines
@@ -39,7 +40,7 @@ func (ch *change) mergeLines(ctx context.Context, names []query.Raw, unborn map[
 			}
 		}
 	}
-	if err := query.Delete(ctx, ch, blockedMembers, append(pluck(erased, func(job *newJob) int64 { return job.id }), ended...)); err != nil {
+	if err := query.Delete(ctx, ch, blockedMembers, append(slice.Map(erased, func(job *newJob) int64 { return job.id }), ended...)); err != nil {
 		return err
 	}
 	if err := ch.erase(ctx, erased); err != nil {
@@ -98,7 +99,7 @@ func (ch *change) updateSurvivors(ctx context.Context, pending map[query.Raw][]l
 	for _, jobs := range pending {
 		survivor := jobs[0]
 		updated = append(updated, body{id: survivor.id, payload: contents[jobs[len(jobs)-1].id].payload})
-		runAt := slices.Min(pluck(jobs, func(job liveJob) int64 { return job.runAt }))
+		runAt := slices.Min(slice.Map(jobs, func(job liveJob) int64 { return job.runAt }))
 		if survivor.fence > 0 {
 			tried = append(tried, survivor.id)
 		} else if runAt == survivor.runAt || survivor.state == ready {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // A ready job's turn orders its queue with one number: the highest priority
@@ -87,7 +88,7 @@ func (ch *change) lockJobs(ctx context.Context, ids []int64) ([]liveJob, error) 
 
 // placeAll makes locked jobs ready or waiting, as their run times say.
 func (ch *change) placeAll(ctx context.Context, jobs []liveJob) error {
-	return placements.Update(ctx, ch, pluck(jobs, func(job liveJob) placement {
+	return placements.Update(ctx, ch, slice.Map(jobs, func(job liveJob) placement {
 		p := ch.place(job.id, job.priority, job.attempts, job.runAt)
 		ch.move(job.queue, job.state, p.state)
 		return p
@@ -103,7 +104,7 @@ func (c *Client) promoteDue(ctx context.Context) (promoted int, err error) {
 			return err
 		}
 		promoted = len(jobs)
-		return placements.Update(ctx, ch, pluck(jobs, func(job liveJob) placement {
+		return placements.Update(ctx, ch, slice.Map(jobs, func(job liveJob) placement {
 			ch.move(job.queue, waiting, ready)
 			p := ch.place(job.id, job.priority, job.attempts, job.runAt)
 			p.turn = turnOf(job.priority, job.attempts, job.runAt) // it has been ready since it was due

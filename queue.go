@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/db"
+	"github.com/pawl/pawl/internal/slice"
 	"github.com/pawl/pawl/internal/system"
 )
 
@@ -88,7 +89,7 @@ func (q *Queue[T]) EnqueueMany(ctx context.Context, payloads []T, options ...Job
 	if err := q.declare(ctx); err != nil {
 		return nil, err
 	}
-	return q.client.Enqueue(ctx, pluck(payloads, func(payload T) Request { return q.Request(payload, options...) })...)
+	return q.client.Enqueue(ctx, slice.Map(payloads, func(payload T) Request { return q.Request(payload, options...) })...)
 }
 
 // EnqueueTx stores one job in a transaction of yours, as [Client.EnqueueTx] does.

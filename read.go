@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Job returns one job, or [ErrNotFound].
@@ -41,7 +42,7 @@ func (c *Client) readJobs(ctx context.Context, ids []int64, lastRuns int64) ([]*
 	}
 	slices.SortFunc(rows, func(a, b storedJob) int { return cmp.Compare(b.id, a.id) })
 	failures, err := c.readFailures(ctx, rows, lastRuns)
-	return pluck(rows, func(j storedJob) *JobInfo {
+	return slice.Map(rows, func(j storedJob) *JobInfo {
 		if j.state != running {
 			j.leaseUntil = 0
 		}

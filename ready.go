@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // readyJob is a job that a claim has locked.
@@ -125,7 +126,7 @@ func (ch *change) start(ctx context.Context, starts map[start][]int64) error {
 
 func (ch *change) leases(queue queueRow, jobs []readyJob, terms start) []*Lease {
 	now, until, deadline := timeOf(ch.now), timeOf(ch.now+terms.lease), timeOf(ch.now+millis(queue.settings.Timeout))
-	return pluck(jobs, func(job readyJob) *Lease {
+	return slice.Map(jobs, func(job readyJob) *Lease {
 		t := ch.move(queue.name, ready, running)
 		t.started++
 		t.waited += max(0, ch.now-job.turn&timeMask)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // registry is what a program has told its client about queues.
@@ -53,7 +55,7 @@ func (r *registry) declareAll(ctx context.Context) error {
 	r.mu.RLock()
 	declarations := slices.Clone(r.declarations)
 	r.mu.RUnlock()
-	return errors.Join(pluck(declarations, func(declare func(context.Context) error) error { return declare(ctx) })...)
+	return errors.Join(slice.Map(declarations, func(declare func(context.Context) error) error { return declare(ctx) })...)
 }
 
 func (r *registry) addWorker(w *worker) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/db"
 	"github.com/pawl/pawl/internal/backend"
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Outcome is a worker's report on a job from [Client.Claim].
@@ -123,7 +124,7 @@ func (ch *change) settle(ctx context.Context, reports []*report) error {
 		return err
 	}
 	s := &settlement{change: ch, moved: byID(moved), taken: make([]settledJob, 0, len(reports))}
-	ids := slices.DeleteFunc(pluck(reports, func(r *report) int64 { return r.id }), func(id int64) bool { return s.moved[id] != nil })
+	ids := slices.DeleteFunc(slice.Map(reports, func(r *report) int64 { return r.id }), func(id int64) bool { return s.moved[id] != nil })
 	slices.Sort(ids)
 	locked, err := ch.lockJobs(ctx, ids)
 	if err != nil {
@@ -175,7 +176,7 @@ func (ch *change) answerMissed(ctx context.Context, reports []*report) error {
 	if len(reports) == 0 {
 		return nil
 	}
-	ids := pluck(reports, func(r *report) int64 { return r.id })
+	ids := slice.Map(reports, func(r *report) int64 { return r.id })
 	holders, err := readHolders(ctx, ch, ids)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // settlement collects the writes for a batch of accepted reports.
@@ -182,7 +183,7 @@ func (s *settlement) write(ctx context.Context) error {
 	if err := query.Delete(ctx, s, blockedMembers, s.unblocked); err != nil {
 		return err
 	}
-	outages := pluck(sortedKeys(s.outages), func(queue string) queueRow { return s.outages[queue] })
+	outages := slice.Map(sortedKeys(s.outages), func(queue string) queueRow { return s.outages[queue] })
 	if err := queueRows.Upsert(ctx, s, outages, 1, setOutage); err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // After the grace period, handlers get lastCall to notice their context, and
@@ -34,7 +36,7 @@ func (c *Client) beginShift(ctx context.Context) (*shift, func()) {
 		if sleep(idle, lastCall) {
 			ctx, cancel := context.WithTimeout(settling, lastCall)
 			defer cancel()
-			c.settle(ctx, pluck(c.keeper.abandon(s), func(lease *Lease) *report { return reportOn(lease, handBack) }))
+			c.settle(ctx, slice.Map(c.keeper.abandon(s), func(lease *Lease) *report { return reportOn(lease, handBack) }))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Counts says how many of a queue's jobs are in each state. Done and cancelled
@@ -125,7 +126,7 @@ func (c *Client) oldestRunning(ctx context.Context) (map[string]time.Time, error
 
 func (c *Client) oldestReady(ctx context.Context, queue string) (time.Time, error) {
 	firsts, err := firstOfEachClass(ctx, c.store, queue)
-	return timeOf(earliest(pluck(firsts, func(turn int64) int64 { return turn & timeMask })...)), err
+	return timeOf(earliest(slice.Map(firsts, func(turn int64) int64 { return turn & timeMask })...)), err
 }
 
 // Activity is what happened in one stretch of time.

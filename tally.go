@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/query"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // tally is what some transactions did to one queue. Each transaction appends
@@ -34,7 +35,7 @@ func (t *tally) figures() []*int64 {
 }
 
 func (t *tally) fields(keys ...any) []any {
-	return append(keys, pluck(t.figures(), func(figure *int64) any { return figure })...)
+	return append(keys, slice.Map(t.figures(), func(figure *int64) any { return figure })...)
 }
 
 func (t *tally) add(other *tally) {
@@ -46,7 +47,7 @@ func (t *tally) add(other *tally) {
 
 // eachTallyColumn fills pattern with each column's name.
 func eachTallyColumn(pattern string) string {
-	return strings.Join(pluck(strings.Split(tallyColumns, ", "), func(column string) string { return fmt.Sprintf(pattern, column) }), ", ")
+	return strings.Join(slice.Map(strings.Split(tallyColumns, ", "), func(column string) string { return fmt.Sprintf(pattern, column) }), ", ")
 }
 
 var (
@@ -82,7 +83,7 @@ func (c *Client) foldTallies(ctx context.Context) (folded int, err error) {
 			return err
 		}
 		folded = len(tallies)
-		if err := query.Delete(ctx, ch, storedTallies, pluck(tallies, func(t tally) int64 { return t.id })); err != nil {
+		if err := query.Delete(ctx, ch, storedTallies, slice.Map(tallies, func(t tally) int64 { return t.id })); err != nil {
 			return err
 		}
 		return rollups.Upsert(ctx, ch, rollUp(tallies), 3, addToRollup)
@@ -107,7 +108,7 @@ func rollUp(tallies []tally) []tally {
 			add(tally{span: span, at: t.at - t.at%span, queue: t.queue}, t)
 		}
 	}
-	return pluck(slices.SortedFunc(maps.Values(sums), func(a, b *tally) int {
+	return slice.Map(slices.SortedFunc(maps.Values(sums), func(a, b *tally) int {
 		return cmp.Or(cmp.Compare(a.span, b.span), cmp.Compare(a.at, b.at), cmp.Compare(a.queue, b.queue))
 	}), func(t *tally) tally { return *t })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Table maps some columns of a table to a struct, and reads and writes many
@@ -174,7 +175,7 @@ func (t Table[T]) updateText(b *backend.Backend, rows []T) *text {
 	key := t.columns[0]
 	match := t.name + "." + key + " = given." + key
 	assign := func(prefix string) string {
-		return strings.Join(convert(t.columns[1:], func(c string) string { return prefix + c + " = given." + c }), ", ")
+		return strings.Join(slice.Map(t.columns[1:], func(c string) string { return prefix + c + " = given." + c }), ", ")
 	}
 	switch b.Kind {
 	case backend.Postgres:

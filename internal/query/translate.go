@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/pawl/pawl/internal/backend"
+	"github.com/pawl/pawl/internal/slice"
 )
 
 // Raw is a string that is stored and compared as bytes, so it may hold NUL,
@@ -153,7 +154,7 @@ func writeList[T int64 | string | Raw](t *text, before string, list []T) {
 	case backend.Postgres:
 		t.WriteString(strings.TrimSuffix(before, "IN (") + "= ANY(")
 		if isRaw {
-			t.bind(convert(raws, func(r Raw) []byte { return []byte(r) }))
+			t.bind(slice.Map(raws, func(r Raw) []byte { return []byte(r) }))
 		} else {
 			t.bind(list)
 		}
@@ -161,7 +162,7 @@ func writeList[T int64 | string | Raw](t *text, before string, list []T) {
 		var encoded []byte
 		if isRaw {
 			t.WriteString(before + "SELECT unhex(value) FROM json_each(")
-			encoded, _ = json.Marshal(convert(raws, func(r Raw) string { return hex.EncodeToString([]byte(r)) }))
+			encoded, _ = json.Marshal(slice.Map(raws, func(r Raw) string { return hex.EncodeToString([]byte(r)) }))
 		} else {
 			t.WriteString(before + "SELECT value FROM json_each(")
 			encoded, _ = json.Marshal(append([]T{}, list...))
@@ -180,12 +181,4 @@ func writeList[T int64 | string | Raw](t *text, before string, list []T) {
 			t.bind(value)
 		}
 	}
-}
-
-func convert[T, U any](list []T, fn func(T) U) []U {
-	converted := make([]U, len(list))
-	for i, value := range list {
-		converted[i] = fn(value)
-	}
-	return converted
 }
