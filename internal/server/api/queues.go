@@ -72,7 +72,7 @@ func (a *API) queueRoutes() {
 }
 
 func (a *API) listQueues(c *call, _ *none) (List[pawl.QueueInfo], error) {
-	queues, err := a.Engine.Queues(c.ctx)
+	queues, err := a.Desk.Queues(c.ctx)
 	if err != nil {
 		return List[pawl.QueueInfo]{}, err
 	}

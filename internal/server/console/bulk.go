@@ -83,7 +83,7 @@ func askAboutBulk(c *call) error {
 
 // count bounds the number of jobs that match, without reading more than a page of them.
 func (c *call) count(f pawl.Filter) (least, most int64, err error) {
-	queues, err := c.engine().Queues(c.ctx)
+	queues, err := c.console.Desk.Queues(c.ctx)
 	if err != nil {
 		return 0, 0, err
 	}

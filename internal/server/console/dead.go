@@ -29,7 +29,7 @@ func listCauses(c *call) error {
 	if err != nil {
 		return err
 	}
-	queues, err := c.engine().Queues(c.ctx)
+	queues, err := c.console.Desk.Queues(c.ctx)
 	if err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func listJobs(c *call) (err error) {
 	if err != nil {
 		return err
 	}
-	if page.Queues, err = c.engine().Queues(c.ctx); err != nil {
+	if page.Queues, err = c.console.Desk.Queues(c.ctx); err != nil {
 		return err
 	}
 	for _, job := range jobs {

@@ -97,7 +97,7 @@ func (c *call) showSchedule(f form) (err error) {
 		Editable: admins.allows(c.key) && !strings.HasPrefix(name, system.Prefix), InFile: slices.Contains(c.console.FileSchedules, name),
 		Ticks: c.ticks(name, f.Values.Get("cron"), f.Values.Get("timezone")),
 	}
-	if page.Queues, err = c.engine().Queues(c.ctx); err != nil {
+	if page.Queues, err = c.console.Desk.Queues(c.ctx); err != nil {
 		return err
 	}
 	return c.show("schedule", page)

@@ -69,7 +69,7 @@ type survey struct {
 
 func (c *call) survey() (s survey, err error) {
 	s.now = c.now
-	if s.queues, err = c.engine().Queues(c.ctx); err == nil {
+	if s.queues, err = c.console.Desk.Queues(c.ctx); err == nil {
 		s.nodes, err = c.engine().Nodes(c.ctx)
 	}
 	return s, err
