@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"maps"
 
 	"github.com/pawl/pawl/internal/query"
 	"github.com/pawl/pawl/internal/slice"
@@ -89,6 +90,27 @@ func (s *source) look(ctx context.Context, keys []string, read func() (map[strin
 		rows[key] = r
 	}
 	return rows, unsure, err
+}
+
+// mostLooks allows for two write-backs, each of which stores its echo and then confirms it.
+const mostLooks = 5
+
+// lookUntilSure reads unsure rows again, so that a write-back which overlaps a
+// poll does not keep a change waiting for the next.
+func (s *source) lookUntilSure(ctx context.Context, keys []string, read func(keys []string) (map[string]row, error)) (rows map[string]row, unsure map[string]bool, err error) {
+	rows = make(map[string]row, len(keys))
+	for looks := 0; looks < mostLooks && len(keys) > 0; looks++ {
+		var found map[string]row
+		if found, unsure, err = s.look(ctx, keys, func() (map[string]row, error) { return read(keys) }); err != nil {
+			return nil, nil, err
+		}
+		for _, key := range keys {
+			delete(rows, key) // it may have gone since the last look
+		}
+		maps.Copy(rows, found)
+		keys = slice.Filter(keys, func(key string) bool { return unsure[key] })
+	}
+	return rows, unsure, nil
 }
 
 // realStamps is for a page, whose stamps are only a first guess.

@@ -87,7 +87,7 @@ func (t *turn) settleOffers(ctx context.Context, offers []offer) error {
 	for _, o := range offers {
 		keys = slices.AppendSeq(keys, maps.Keys(o.doubted))
 	}
-	rows, unsure, err := t.look(ctx, keys, func() (map[string]row, error) {
+	rows, unsure, err := t.lookUntilSure(ctx, keys, func(keys []string) (map[string]row, error) {
 		ctx, cancel := context.WithTimeout(ctx, pageTimeLimit)
 		defer cancel()
 		return t.byKeys(ctx, t.Store, keys, 0)
